@@ -1,0 +1,92 @@
+"""Patches that make archives complete, and safe to load."""
+
+import glob
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+from unittest import mock
+
+from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.errors import InputError
+
+ARCHIVE_FOLDER = "gdin"
+"""The folder of a training run that goes into its archive."""
+
+
+@patches("allennlp.models.archival")
+def carry_our_folder(module: ModuleType) -> Iterator[None]:
+    """A config that forgot `include_in_archive` would make an archive without its knowledge."""
+    yield
+    archive_model = module.archive_model
+
+    @wraps(archive_model)
+    def with_our_folder(
+        serialization_dir: str,
+        weights: str = module._DEFAULT_WEIGHTS,
+        archive_path: str | None = None,
+        include_in_archive: list[str] | None = None,
+    ) -> str:
+        # AllenNLP globs the whole path, and would find nothing under a folder like "run[1]".
+        with _literal_folder(module, serialization_dir):
+            names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
+            return archive_model(serialization_dir, weights, archive_path, names)
+
+    vars(module)["archive_model"] = with_our_folder
+
+
+@contextmanager
+def _literal_folder(module: ModuleType, folder: str) -> Iterator[None]:
+    def find(pattern: str) -> list[str]:
+        return glob.glob(glob.escape(str(folder)) + pattern.removeprefix(str(folder)))
+
+    with mock.patch.object(module, "glob", SimpleNamespace(glob=find)):
+        yield
+
+
+@patches("allennlp.models.archival")
+def contained_extraction(module: ModuleType) -> Iterator[None]:
+    """AllenNLP lets a member such as "../x" out of the folder that it extracts to."""
+    yield
+
+    @contextmanager
+    def extracted_archive(resolved_archive_file: str | Path, cleanup: bool = True) -> Iterator[str]:
+        folder = tempfile.mkdtemp()
+        try:
+            try:
+                with tarfile.open(resolved_archive_file, "r:gz") as archive:
+                    archive.extractall(folder, filter="data")
+            except (tarfile.TarError, EOFError, zlib.error) as error:
+                cleanup = True
+                message = f"{resolved_archive_file}: not a usable model archive ({error})."
+                raise InputError(message) from error
+            yield folder
+        finally:
+            if cleanup:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    vars(module)["extracted_archive"] = extracted_archive
+
+
+@patches("allennlp.common.registrable")
+def dotted_types(module: ModuleType) -> Iterator[None]:
+    """AllenNLP calls whatever a config's dotted `type` names, even `os.mkdir`."""
+    yield
+    resolve = module.Registrable.resolve_class_name.__func__
+
+    @wraps(resolve)
+    def resolve_subclass(cls: Any, name: str) -> Any:
+        found, constructor = resolve(cls, name)
+        if name not in cls._registry[cls] and not (
+            isinstance(found, type) and issubclass(found, cls)
+        ):
+            raise module.ConfigurationError(f"{name} is not a subclass of {cls.__name__}.")
+        return found, constructor
+
+    module.Registrable.resolve_class_name = classmethod(resolve_subclass)

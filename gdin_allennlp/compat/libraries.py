@@ -1,0 +1,204 @@
+"""Patches for what torch, transformers and others have removed or changed since 2022."""
+
+import importlib.resources
+import importlib.util
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from types import ModuleType
+from typing import Any, NoReturn
+from unittest import mock
+
+import huggingface_hub
+import torch
+
+from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.errors import MissingResourceError
+
+
+def _refusal(message: str) -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise MissingResourceError(message)
+
+    return refuse
+
+
+@contextmanager
+def _lend_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
+    # `mock.patch.dict` would also forget every real module that is imported meanwhile.
+    sys.modules.update(modules)
+    try:
+        yield
+    finally:
+        for name in modules:
+            del sys.modules[name]
+
+
+@patches("allennlp.common.push_to_hf")
+def hub_git_client(module: ModuleType) -> Iterator[None]:
+    """huggingface_hub dropped its git client, which `allennlp` imports for every command."""
+    with mock.patch.dict(vars(huggingface_hub), HfFolder=None, Repository=None):
+        yield
+    vars(module)["push_to_hf"] = _refusal(
+        "push-to-hf needs a client that huggingface_hub has removed. Use `hf upload` instead."
+    )
+
+
+class _AdamW(torch.optim.AdamW):
+    """torch's AdamW with transformers' `correct_bias` switch."""
+
+    def __init__(self, params: Iterable[Any], correct_bias: bool = True, **kwargs: Any) -> None:
+        super().__init__(params, **kwargs)
+        self.defaults["correct_bias"] = correct_bias
+
+    def _init_group(self, group: dict[str, Any], *lists: Any) -> Any:
+        result = super()._init_group(group, *lists)
+        if not group.get("correct_bias", self.defaults["correct_bias"]):
+            # The correction, 1 - beta ** step, is exactly 1 after this many steps.
+            for step in lists[-1]:
+                step.fill_(1e9)
+        return result
+
+
+@patches("allennlp.training.optimizers")
+def transformers_adamw(module: ModuleType) -> Iterator[None]:
+    """transformers dropped `AdamW`, the base class of the `huggingface_adamw` optimizer."""
+    # Importing from transformers replaces its entry in `sys.modules`, so look it up afterwards.
+    importlib.import_module("transformers.optimization")
+    with mock.patch.dict(vars(sys.modules["transformers"]), AdamW=_AdamW):
+        yield
+
+
+class _AbsentTorchvision(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise MissingResourceError("AllenNLP's vision modules need torchvision. Install it.")
+
+
+@patches(
+    "allennlp.data.image_loader",
+    "allennlp.modules.vision.grid_embedder",
+    "allennlp.modules.vision.region_detector",
+)
+def optional_torchvision(module: ModuleType) -> Iterator[None]:
+    """Three modules that `allennlp` always imports need torchvision, and text models do not."""
+    stand_ins: dict[str, ModuleType] = {}
+    if "torchvision" not in sys.modules and importlib.util.find_spec("torchvision") is None:
+        names = ("torchvision", "torchvision.ops", "torchvision.ops.boxes")
+        stand_ins = {name: _AbsentTorchvision(name) for name in names}
+        vars(stand_ins["torchvision"])["ops"] = stand_ins["torchvision.ops"]
+        vars(stand_ins["torchvision.ops"])["boxes"] = stand_ins["torchvision.ops.boxes"]
+    with _lend_modules(stand_ins):
+        yield
+
+
+@patches("allennlp.common.cached_transformers")
+def tokenizer_interface(module: ModuleType) -> Iterator[None]:
+    """Tokenizers lost two methods that AllenNLP calls, and refuse `add_special_tokens`."""
+    yield
+    get_tokenizer = module.get_tokenizer
+
+    @wraps(get_tokenizer)
+    def get_with_old_methods(model_name: str, **kwargs: Any) -> Any:
+        kwargs.pop("add_special_tokens", None)
+        tokenizer = get_tokenizer(model_name, **kwargs)
+        # On the class, not the instance, so that the tokenizer can still be pickled.
+        for method in (encode_plus, build_inputs_with_special_tokens):
+            if not hasattr(type(tokenizer), method.__name__):
+                setattr(type(tokenizer), method.__name__, method)
+        return tokenizer
+
+    vars(module)["get_tokenizer"] = get_with_old_methods
+
+
+def encode_plus(tokenizer: Any, *args: Any, **kwargs: Any) -> Any:
+    return tokenizer(*args, **kwargs)
+
+
+def build_inputs_with_special_tokens(tokenizer: Any, token_ids: list[int]) -> list[int]:
+    sample = tokenizer("a", return_special_tokens_mask=True)
+    special = sample["special_tokens_mask"]
+    start, end = special.index(0), len(special) - special[::-1].index(0)
+    return sample["input_ids"][:start] + token_ids + sample["input_ids"][end:]
+
+
+@patches("allennlp.training.learning_rate_schedulers.pytorch_lr_schedulers")
+def plateau_verbose(module: ModuleType) -> Iterator[None]:
+    """torch's `ReduceLROnPlateau` no longer takes `verbose`."""
+    yield
+    scheduler = module.ReduceOnPlateauLearningRateScheduler
+    initialize, plateau = scheduler.__init__, torch.optim.lr_scheduler.ReduceLROnPlateau
+
+    def without_verbose(verbose: bool, **kwargs: Any) -> Any:
+        return plateau(**kwargs)
+
+    lend = mock.patch.object(torch.optim.lr_scheduler, "ReduceLROnPlateau", without_verbose)
+    scheduler.__init__ = lend(initialize)
+
+
+@patches("allennlp.training.checkpointer")
+def trainer_state(module: ModuleType) -> Iterator[None]:
+    """`torch.load` now reads only tensors, but a run's own checkpoint holds its schedulers too.
+
+    Archives are loaded elsewhere, and keep the safe default.
+    """
+    yield
+    lend = mock.patch.object(torch, "load", partial(torch.load, weights_only=False))
+    module.Checkpointer.load_checkpoint = lend(module.Checkpointer.load_checkpoint)
+
+
+@patches("allennlp.training.gradient_descent_trainer", "allennlp.training.util")
+def sparse_gradient_clipping(module: ModuleType) -> Iterator[None]:
+    """torch's `clip_grad_norm_` no longer takes the norm of a sparse gradient."""
+    yield
+
+    def clip_grad_norm_(parameters: list[torch.Tensor], max_norm: float) -> torch.Tensor:
+        gradients = [p.grad for p in parameters if p.grad is not None]
+        values = [g.coalesce().values() if g.is_sparse else g for g in gradients]
+        norm = torch.nn.utils.get_total_norm(values)
+        torch.nn.utils.clip_grads_with_norm_(parameters, max_norm, norm)
+        return norm
+
+    vars(module)["clip_grad_norm_"] = clip_grad_norm_
+
+
+@patches("allennlp.training.gradient_descent_trainer")
+def autocast_spelling(module: ModuleType) -> Iterator[None]:
+    """The trainer enters `torch.cuda.amp.autocast` on every batch, which now warns."""
+    warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.", FutureWarning, "allennlp")
+    yield
+
+
+@patches("allennlp.data.data_loaders.multiprocess_data_loader")
+def spawned_workers(module: ModuleType) -> Iterator[None]:
+    """Python refuses to hand a lock made for forking to a spawned worker."""
+    yield
+    loader = module.MultiProcessDataLoader
+
+    def with_own_lock(start_workers: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(start_workers)
+        def start(self: Any, queue: Any, context: Any) -> Any:
+            with mock.patch.object(module.mp, "RLock", context.RLock):
+                return start_workers(self, queue, context)
+
+        return start
+
+    loader._start_instance_workers = with_own_lock(loader._start_instance_workers)
+    loader._start_batch_workers = with_own_lock(loader._start_batch_workers)
+
+
+@patches("allennlp_models.rc.tools.narrativeqa")
+def rouge_import(module: ModuleType) -> Iterator[None]:
+    """Every command imports this module. It downloads NLTK data, and needs `pkg_resources`."""
+
+    def resource_filename(anchor: str, name: str) -> str:
+        return str(importlib.resources.files(anchor.partition(".")[0]) / name)
+
+    stand_in = ModuleType("pkg_resources")
+    vars(stand_in)["resource_filename"] = resource_filename
+    stand_ins = {} if "pkg_resources" in sys.modules else {"pkg_resources": stand_in}
+    with _lend_modules(stand_ins), mock.patch("nltk.download"):
+        yield

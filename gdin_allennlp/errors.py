@@ -1,0 +1,17 @@
+"""The errors that a user can mend. Commands print them without a traceback."""
+
+
+class GdinError(Exception):
+    """Says where, what and what to do."""
+
+
+class InputError(GdinError):
+    """A data file or a record is not what it should be."""
+
+
+class SettingsError(GdinError):
+    """A config or an archive asks for something that cannot be done."""
+
+
+class MissingResourceError(GdinError):
+    """A package, a model or a knowledge base cannot be loaded."""

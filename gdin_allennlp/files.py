@@ -1,0 +1,73 @@
+"""Reading and writing text files, with errors that name the file."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from gdin_allennlp.errors import InputError
+
+STDIN = "-"
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def suffix(name: str) -> str:
+    """The suffix that tells a file's format: ".csv" for "A.CSV.gz"."""
+    path = Path(name.lower())
+    return (path.with_suffix("") if path.suffix in _OPENERS else path).suffix
+
+
+def read_lines(path: str | Path, name: str | None = None) -> Iterator[str]:
+    """A UTF-8 file's lines with their ends. `name` is what the user calls the file."""
+    name = name or str(path)
+    opener = _OPENERS.get(Path(name).suffix.lower(), open)
+    try:
+        with opener(
+            sys.stdin.fileno() if path == STDIN else path,
+            "rt",
+            encoding="utf-8-sig",
+            errors="surrogateescape",
+            newline="",
+        ) as lines:
+            for number, line in enumerate(lines, start=1):
+                if not is_unicode(line):
+                    raise InputError(f"{name}, line {number}: not UTF-8 text. Save it as UTF-8.")
+                yield line
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def is_unicode(text: str) -> bool:
+    """False if the text holds an undecoded byte or half of a surrogate pair."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+@contextmanager
+def write_whole(path: str | Path) -> Iterator[IO[str]]:
+    """Writes a file that takes its name only when complete, so a failure loses no earlier one."""
+    target = Path(path)
+    if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
+        with target.open("w", encoding="utf-8") as stream:
+            yield stream
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as stream:
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            yield stream
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,105 @@
+"""Delimited tables, as spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.schema import Json
+
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_THE_HEADER = 20
+
+
+class Row(NamedTuple):
+    fields: Any
+    origin: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a published data set, and how a row of them becomes a record's JSON."""
+
+    name: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    convert: Callable[[Json], Json]
+    mistaken_for: Callable[[set[str]], str | None] = lambda columns: None
+    """Given another table's column keys, says why that well-known table will not do."""
+
+    def to_record(self, row: Row) -> Row:
+        try:
+            for column in self.required:
+                if column not in row.fields:
+                    raise InputError(f'"{column}" is missing.')
+                if not str(row.fields[column] or "").strip():
+                    raise InputError(f'"{column}" is empty.')
+            known = self.required + self.optional
+            others = {key: value for key, value in row.fields.items() if key not in known}
+            return Row({**others, **self.convert(row.fields)}, row.origin)
+        except InputError as error:
+            raise InputError(f"{row.origin}: {error}") from None
+
+
+def column_key(column: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", column.casefold())
+
+
+def cells(lines: Iterable[str], name: str, first: int = 1, **dialect: Any) -> Iterator[Row]:
+    """Each row that is not blank, as a list. `first` is the number of the first line."""
+    reader = csv.reader(lines, strict=True, skipinitialspace=True, **dialect)
+    while True:
+        origin = f"{name}, line {first + reader.line_num}"
+        try:
+            row = [cell.strip() for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            raise InputError(f"{origin}: not a table row ({error}). Check its quotes.") from None
+        if any(row):
+            yield Row(row, origin)
+
+
+def rows(lines: Iterator[str], name: str, layouts: Sequence[Layout]) -> Iterator[Row]:
+    """The rows under the first header that fits one of the layouts, as records' JSON."""
+    opening = list(islice(lines, _LINES_ABOVE_THE_HEADER))
+    index, delimiter, layout = _find_header(opening, name, layouts)
+    body = cells(chain(opening[index:], lines), name, first=index + 1, delimiter=delimiter)
+    header = next(body)
+    spelling = {column_key(column): column for column in layout.required + layout.optional}
+    columns = [spelling.get(column_key(column), column) for column in header.fields]
+    for column in columns:
+        if column and columns.count(column) > 1:
+            raise InputError(f'{header.origin}: there are two columns named "{column}".')
+    width = max(index for index, column in enumerate(columns, start=1) if column)
+    for row, origin in body:
+        if row == header.fields:  # Files joined with `cat` repeat their header.
+            continue
+        if len(row) < width or any(row[width:]):
+            raise InputError(
+                f"{origin}: there are {len(row)} cells, but the header has {width}. "
+                f"A cell that holds {delimiter!r} needs double quotes."
+            )
+        fields = {column: cell for column, cell in zip(columns, row, strict=False) if column}
+        yield layout.to_record(Row(fields, origin))
+
+
+def _find_header(lines: list[str], name: str, layouts: Sequence[Layout]) -> tuple[int, str, Layout]:
+    for index, line in enumerate(lines):
+        for delimiter in _DELIMITERS:
+            keys = {column_key(column) for column in line.split(delimiter)}
+            for layout in layouts:
+                origin = f"{name}, line {index + 1}"
+                if reason := layout.mistaken_for(keys):
+                    raise InputError(f"{origin}: {reason}")
+                missing = [column for column in layout.required if column_key(column) not in keys]
+                if not missing:
+                    return index, delimiter, layout
+                if len(missing) <= len(layout.required) // 2:
+                    raise InputError(f"{origin}: {layout.name} needs the column {missing[0]}.")
+    known = "; ".join(f"{layout.name} has {', '.join(layout.required)}" for layout in layouts)
+    raise InputError(f"{name}, line 1: not JSON Lines, and not a table that we know ({known}).")

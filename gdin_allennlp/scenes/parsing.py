@@ -1,0 +1,147 @@
+"""A passage becomes a spaCy parse whose sentences are the events."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc, Token
+from spacy.tokens import Span as Words
+
+from gdin_allennlp.errors import MissingResourceError
+from gdin_allennlp.schema import Passage, Span, passage_text
+
+_STOP = re.compile(r"[.!?…]+")
+_PLAIN_QUOTES = str.maketrans("‘’", "''")
+_SENTENCE_OPENERS = frozenset("he she it they we the then there but his her my after when".split())
+
+
+@dataclass(frozen=True)
+class Parse:
+    """`doc` is the passage without invisible characters and extra spaces, which mislead spaCy."""
+
+    text: str
+    doc: Doc
+    offsets: list[int]
+    """For each character of `doc`, its place in `text`."""
+    events: list[tuple[Span, Words]]
+
+    def span(self, words: Words) -> Span:
+        return self.offsets[words.start_char], self.offsets[words.end_char - 1] + 1
+
+
+def load_pipeline(name: str) -> Language:
+    try:
+        return spacy.load(name)
+    except OSError as error:
+        raise MissingResourceError(
+            f"The spaCy model {name} is not installed. Run: gdin setup --spacy-model {name}"
+        ) from error
+
+
+def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:
+    texts = [passage_text(passage) for passage in passages]
+    docs, offsets = [], []
+    for passage, text in zip(passages, texts, strict=True):
+        cleaned, places = _clean(text)
+        doc = pipeline.make_doc(cleaned)
+        if isinstance(passage, str):
+            _mark_sentences(doc, text, places)
+        else:
+            starts = {next(iter(words), None) for _, words in _listed(passage, doc, places)}
+            for token in doc:
+                token.is_sent_start = token in starts
+        docs.append(doc)
+        offsets.append(places)
+    parses = []
+    parsed = pipeline.pipe(docs, batch_size=32)
+    for passage, text, doc, places in zip(passages, texts, parsed, offsets, strict=True):
+        result = Parse(text, doc, places, [])
+        if isinstance(passage, str):
+            spoken = (words for words in doc.sents if any(map(str.isalnum, words.text)))
+            result.events.extend((result.span(words), words) for words in spoken)
+        else:
+            result.events.extend(_listed(passage, doc, places))
+        parses.append(result)
+    return parses
+
+
+def quotations(doc: Doc) -> list[Words]:
+    """What stands in double quotes, the marks included."""
+    found, start = [], None
+    for token in doc:
+        if token.text not in ('"', "“", "”", "``", "''"):
+            continue
+        before = token.i == 0 or bool(token.nbor(-1).whitespace_)
+        after = token.i == len(doc) - 1 or bool(token.whitespace_)
+        if token.text != '"':
+            opens = token.text in ("“", "``")
+        else:
+            opens = before if before != after else start is None
+        if start is not None:
+            # A second opening mark goes on with the speech in a new paragraph.
+            found.append(doc[start : token.i + (not opens)])
+        start = token.i if opens else None
+    return found
+
+
+def _clean(text: str) -> tuple[str, list[int]]:
+    characters, offsets = [" "], [0]
+    for offset, character in enumerate(text.translate(_PLAIN_QUOTES)):
+        if character.isspace():
+            if characters[-1] == " ":
+                continue
+            character = " "
+        elif unicodedata.category(character) in ("Cc", "Cf"):
+            continue
+        characters.append(character)
+        offsets.append(offset)
+    return "".join(characters[1:]), offsets[1:]
+
+
+def _listed(passage: Sequence[str], doc: Doc, offsets: list[int]) -> Iterator[tuple[Span, Words]]:
+    """The given sentences, each with its tokens."""
+    last = 0
+    starts = accumulate((len(sentence) + 1 for sentence in passage), initial=0)
+    for sentence, start in zip(passage, starts, strict=False):
+        end = start + len(sentence.rstrip())
+        first = last
+        while last < len(doc) and offsets[doc[last].idx] < end:
+            last += 1
+        yield (end - len(sentence.strip()), end), doc[first:last]
+
+
+def _mark_sentences(doc: Doc, text: str, offsets: list[int]) -> None:
+    """Settles the clear boundaries and forbids the impossible ones. The parser decides the rest."""
+    closers = {quote[-1].i for quote in quotations(doc)}
+    stop: Token | None = None
+    for token in doc[1:]:
+        previous = token.nbor(-1)
+        gap = text[offsets[previous.idx + len(previous) - 1] : offsets[token.idx]]
+        if previous.i not in closers and previous.text not in (")", "'"):
+            stop = previous if previous.text[-1] in ".!?…" else None
+        if gap.count("\n") > 1:
+            token.is_sent_start = True
+        elif token.i in closers or _STOP.fullmatch(token.text) or token.text in (")", ",", ";"):
+            token.is_sent_start = False
+        elif stop is None:
+            token.is_sent_start = None if "\n" in gap and not token.is_lower else False
+        else:
+            token.is_sent_start = _starts_after(stop, token)
+
+
+def _starts_after(stop: Token, token: Token) -> bool | None:
+    if token.text == "'" and not stop.whitespace_:
+        return False
+    if not _STOP.fullmatch(stop.text):  # An abbreviation, such as "Dr." or "p.m.".
+        if token.is_title and token.lower_ in _SENTENCE_OPENERS:
+            return True
+        return None if stop.is_lower and not token.is_lower else False
+    if stop.i < token.i - 1 and stop.text != ".":  # "Stop!" she said.
+        return False if token.is_lower else None
+    if stop.text in (".", "!", "?"):
+        return not (stop.i and stop.nbor(-1).lower_ in ("mr", "mrs", "ms", "dr", "st"))
+    return False if token.is_lower and stop.text[0] in ".…" else None
