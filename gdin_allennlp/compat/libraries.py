@@ -3,11 +3,10 @@
 import importlib.resources
 import importlib.util
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial, wraps
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 from unittest import mock
 
@@ -166,10 +165,30 @@ def sparse_gradient_clipping(module: ModuleType) -> Iterator[None]:
 
 
 @patches("allennlp.training.gradient_descent_trainer")
-def autocast_spelling(module: ModuleType) -> Iterator[None]:
-    """The trainer enters `torch.cuda.amp.autocast` on every batch, which now warns."""
-    warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.", FutureWarning, "allennlp")
+def bfloat16(module: ModuleType) -> Iterator[None]:
+    """`use_amp` means fp16 on a GPU, by a call that torch warns about on every batch.
+
+    It now means bf16 on any GPU or CPU that has it, fp16 on other GPUs and nothing on other CPUs.
+    """
     yield
+    initialize = module.GradientDescentTrainer.__init__
+
+    @wraps(initialize)
+    def choose_precision(self: Any, *args: Any, use_amp: bool = False, **kwargs: Any) -> None:
+        fp16 = use_amp and torch.cuda.is_available() and not torch.cuda.is_bf16_supported(False)
+        initialize(self, *args, use_amp=fp16, **kwargs)
+        device = self.cuda_device.type
+        if use_amp and not fp16 and (device == "cuda" or torch.cpu._is_avx512_bf16_supported()):
+            self._use_amp = device
+
+    def autocast(use_amp: bool | str) -> AbstractContextManager[Any]:
+        if isinstance(use_amp, str):
+            return torch.autocast(use_amp, torch.bfloat16)
+        return torch.autocast("cuda") if use_amp else nullcontext()
+
+    module.GradientDescentTrainer.__init__ = choose_precision
+    scaler = partial(torch.amp.GradScaler, "cuda")
+    vars(module)["amp"] = SimpleNamespace(autocast=autocast, GradScaler=scaler)
 
 
 @patches("allennlp.data.data_loaders.multiprocess_data_loader")

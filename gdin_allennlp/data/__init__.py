@@ -1,0 +1,1 @@
+"""Records and their scenes become AllenNLP instances."""

@@ -1,0 +1,146 @@
+"""COMET (Bosselut et al. 2019; Hwang et al. 2021): a language model that writes ATOMIC answers."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Optional
+
+import torch
+from more_itertools import chunked, map_reduce
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from gdin_allennlp import archive
+from gdin_allennlp.cache import digest
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.knowledge import checkpoints
+from gdin_allennlp.knowledge.placeholders import clean_answer
+from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+
+PUBLISHED_PROMPT = "{head} {relation} [GEN]"
+_MAX_EVENT_WORD_PIECES = 48
+
+
+def load_generator(name: str, **config: Any) -> tuple[Any, Any]:
+    """The tokenizer and the model, be it an encoder-decoder or a GPT."""
+    with checkpoints.loading(name):
+        has_encoder = AutoConfig.from_pretrained(name).is_encoder_decoder
+        auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
+        model = auto.from_pretrained(name, dtype=torch.float32, **config)
+        return AutoTokenizer.from_pretrained(name), model
+
+
+def check_prompt(prompt: str) -> str:
+    with suppress(KeyError, IndexError, ValueError, AttributeError):
+        if {"\0", "\1"} <= set(prompt.format(head="\0", relation="\1")):
+            return prompt
+    raise SettingsError(f'COMET\'s prompt is "{prompt}", but it needs {{head}} and {{relation}}.')
+
+
+def write_prompt(tokenizer: Any, prompt: str, query: Query) -> str:
+    """A long event loses its end, so that the relation stays in the prompt."""
+    head = query.event
+    for marker in ("[GEN]", "[EOS]", *tokenizer.all_special_tokens):
+        head = head.replace(marker, " ")
+    head = " ".join(head.split())
+    pieces = tokenizer(head, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    if len(pieces["input_ids"]) > _MAX_EVENT_WORD_PIECES:
+        head = head[: pieces["offset_mapping"][_MAX_EVENT_WORD_PIECES - 1][1]]
+    return prompt.format(head=head, relation=query.relation)
+
+
+@KnowledgeSource.register("comet")
+class Comet(KnowledgeSource):
+    """Takes the best of `beams` answers that is not "none".
+
+    `model_name` is a hub name or a folder. `prompt` defaults to the one that a COMET trained
+    here has saved, or else to "{head} {relation} [GEN]".
+    """
+
+    def __init__(
+        self,
+        model_name: str,
+        *,
+        prompt: Optional[str] = None,
+        beams: int = 5,
+        max_new_tokens: int = 24,
+        length_penalty: float = 1.0,
+        batch_size: int = 32,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        self._model_name = _carry(model_name, serialization_dir) if serialization_dir else model_name
+        self._prompt = prompt and check_prompt(prompt)
+        self._batch_size = batch_size
+        self._decoding = {
+            "num_beams": beams,
+            "num_return_sequences": beams,
+            "max_new_tokens": max_new_tokens,
+            # Checkpoints inherit these from their summarising or chatting ancestors.
+            "min_length": 0,
+            "do_sample": False,
+            **({"length_penalty": length_penalty, "early_stopping": True} if beams > 1 else {}),
+        }
+
+    def fingerprint(self) -> str:
+        return digest("comet", checkpoints.revision(self._model_name), self._prompt, self._decoding)
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        tokenizer, model = load_generator(self._model_name)
+        return tokenizer, model.to(checkpoints.best_device()).eval()
+
+    def answer(self, queries: Sequence[Query]) -> list[str | None]:
+        if not queries:
+            return []
+        tokenizer, model = self._parts
+        saved = getattr(model.config, "comet", {})
+        if saved and (unknown := {query.relation for query in queries} - set(saved["relations"])):
+            raise SettingsError(f"This COMET was not trained on {', '.join(sorted(unknown))}.")
+        prompt = self._prompt or check_prompt(saved.get("prompt", PUBLISHED_PROMPT))
+        pieces = tokenizer([write_prompt(tokenizer, prompt, q) for q in queries])["input_ids"]
+        answers: list[str | None] = [None] * len(queries)
+        # Prompts of one length need no padding, which the first GPT does not know.
+        for group in map_reduce(range(len(queries)), lambda n: len(pieces[n])).values():
+            for rows in chunked(group, self._batch_size):
+                beams = self._generate(torch.tensor([pieces[n] for n in rows], device=model.device))
+                for row, texts in zip(rows, beams, strict=True):
+                    answers[row] = next(filter(None, map(clean_answer, texts)), None)
+        return answers
+
+    def _generate(self, prompts: torch.Tensor) -> list[list[str]]:
+        tokenizer, model = self._parts
+        stops = {}
+        if not model.config.is_encoder_decoder:
+            # AI2's GPT-2 ends with a token that only its tokenizer knows about.
+            end = tokenizer.eos_token_id
+            stops = {"eos_token_id": end, "pad_token_id": end}
+        sequences = model.generate(
+            input_ids=prompts, attention_mask=torch.ones_like(prompts), **self._decoding, **stops
+        )
+        if not model.config.is_encoder_decoder:
+            sequences = sequences[:, prompts.size(1) :]
+        texts = tokenizer.batch_decode(sequences, skip_special_tokens=True)
+        answers = [text.partition("[EOS]")[0].strip().partition("\n")[0] for text in texts]
+        return list(chunked(answers, len(answers) // len(prompts)))
+
+
+def _carry(model_name: str, serialization_dir: str) -> str:
+    """A local checkpoint travels in the archive. Returns what to load."""
+    carried = archive.carried_path(serialization_dir, "comet", model_name)
+    if archive.is_training(serialization_dir):
+        if Path(model_name).is_dir() and not carried.exists():
+            with tempfile.TemporaryDirectory(dir=serialization_dir) as partial:
+                copy = shutil.copytree(model_name, Path(partial) / "comet")
+                carried.parent.mkdir(exist_ok=True)
+                with suppress(OSError):  # Another process of this run was first.
+                    Path(copy).rename(carried)
+        return str(carried) if carried.exists() else model_name
+    if not carried.exists():
+        return model_name
+    # AllenNLP deletes an archive's folder before the first prediction.
+    kept = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, kept, ignore_errors=True)
+    return shutil.copytree(carried, kept, dirs_exist_ok=True)

@@ -1,0 +1,62 @@
+"""Sentence vectors, for retrieval."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy
+import torch
+from allennlp.nn.util import masked_mean
+from more_itertools import chunked
+from tqdm import tqdm
+from transformers import AutoModel, AutoTokenizer
+
+from gdin_allennlp.cache import Cache, digest
+from gdin_allennlp.knowledge import checkpoints
+
+_MAX_WORD_PIECES = 64
+_BATCH_SIZE = 128
+_TEXTS_IN_A_CACHE_ENTRY = 4096
+
+
+class SentenceEmbedder:
+    """The mean of a transformer's states at unit length, as sentence-transformers are trained."""
+
+    def __init__(self, model_name: str) -> None:
+        self._model_name = model_name
+
+    @cached_property
+    def revision(self) -> str:
+        return checkpoints.revision(self._model_name)
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        with checkpoints.loading(self._model_name):
+            model = AutoModel.from_pretrained(self._model_name, dtype=torch.float32)
+            tokenizer = AutoTokenizer.from_pretrained(self._model_name, split_special_tokens=True)
+        return tokenizer, model.to(checkpoints.best_device()).eval()
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str]) -> torch.Tensor:
+        """Shape: (texts, dim)"""
+        tokenizer, model = self._parts
+        pieces = tokenizer(list(texts), truncation=True, max_length=_MAX_WORD_PIECES)["input_ids"]
+        vectors = torch.empty(len(texts), model.config.hidden_size)
+        for rows in chunked(sorted(range(len(texts)), key=lambda n: len(pieces[n])), _BATCH_SIZE):
+            batch = tokenizer.pad({"input_ids": [pieces[n] for n in rows]}, return_tensors="pt")
+            states = model(**batch.to(model.device)).last_hidden_state
+            vectors[rows] = masked_mean(states, batch["attention_mask"][..., None] > 0, 1).cpu()
+        return torch.nn.functional.normalize(vectors)
+
+    def embed_once(self, texts: Sequence[str], what: str) -> torch.Tensor:
+        """`embed` at half precision, cached in parts so that a killed run resumes."""
+        cache, parts = Cache(), []
+        with tqdm(desc=f"indexing {what}", total=len(texts), delay=2, disable=None) as progress:
+            for part in chunked(texts, _TEXTS_IN_A_CACHE_ENTRY):
+                key = digest("vectors", self.revision, _MAX_WORD_PIECES, part)
+                if not (stored := cache.get([key])):
+                    stored = {key: self.embed(part).half().numpy().tobytes()}
+                    cache.put(stored)
+                parts.append(numpy.frombuffer(stored[key], numpy.float16).reshape(len(part), -1))
+                progress.update(len(part))
+        return torch.from_numpy(numpy.concatenate(parts)).float()

@@ -1,0 +1,37 @@
+"""ATOMIC's many ways to write a person, or no answer."""
+
+import re
+
+PLACEHOLDER = re.compile(r"\bPerson([XYZ])\b")
+
+# "person", its typing slips, and "person's" as in "person's x".
+_PERSON = r"(?:p(?=\w*s)(?=\w*[nm])[ersonm]{4,6}|p\wrson|\w?erson|peron|perso)(?:'s)?"
+_SPELLING = re.compile(
+    rf"""
+    (?: \b(?:the\ )?{_PERSON}[\ _.-]*["']?(?P<after>[xyz])[xyz"]?
+      | (?<![\w'-])(?:the\ )?(?P<alone>[xyz])(?!-|\ ?(?:rays?|box|mas)\b|'all)(?:\ person\b)?
+    )
+    (?P<owns>\ ?['"`;]\ ?s|s'?|\ s|')?(?!\w)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_GLUED = re.compile(r"(?<=\w)(?=person[xyz])|(?<=person[xyz])(?=\w\w)", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"(to )?(none|non|no|nil|null|nothing|n/?a|unknown)?", re.IGNORECASE)
+
+
+def standardise(text: str) -> str:
+    """Spells "person x", "X's" and "personY" as PersonX, PersonX's and PersonY."""
+
+    def spell(match: re.Match[str]) -> str:
+        letter = match["after"] or match["alone"]
+        return f"Person{letter.upper()}" + ("'s" if match["owns"] else "")
+
+    return _SPELLING.sub(spell, _GLUED.sub(" ", " ".join(text.replace("’", "'").split())))
+
+
+def clean_answer(text: str) -> str | None:
+    """An answer in standard spelling, or None if it says that there is none or has a blank."""
+    text = standardise(text).strip(" .,;:!")
+    if _NO_ANSWER.fullmatch(text) or "__" in text or not any(map(str.isalpha, text)):
+        return None
+    return text

@@ -1,0 +1,138 @@
+"""Knowledge from the nearest events of a base."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+import torch
+from more_itertools import chunked, map_reduce
+
+from gdin_allennlp import archive
+from gdin_allennlp.cache import digest
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.files import write_whole
+from gdin_allennlp.knowledge.embedder import SentenceEmbedder
+from gdin_allennlp.knowledge.placeholders import PLACEHOLDER
+from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
+
+_PLAIN_WORDS = {"X": "someone", "Y": "another person", "Z": "a third person"}
+_QUERIES_AT_ONCE = 512
+
+
+class _Index(NamedTuple):
+    """One relation's part of the base."""
+
+    events: torch.Tensor
+    """Shape: (events, dim)"""
+    answers_of: list[list[int]]
+    answers: list[str]
+    answer_vectors: torch.Tensor
+    """Shape: (answers, dim)"""
+
+
+@KnowledgeSource.register("retrieval")
+class ConsensusRetrieval(KnowledgeSource):
+    """Pools the answers of the nearest events, and picks the one that the pool agrees with most.
+
+    That is the answer closest to the pool's similarity-weighted mean plus `event_weight` times
+    the event's own vector. `path` is a file, folder or URL; the default is the built-in base.
+    """
+
+    def __init__(
+        self,
+        path: Optional[str] = None,
+        *,
+        embedder: str = "sentence-transformers/all-MiniLM-L6-v2",
+        neighbours: int = 8,
+        event_weight: float = 0.3,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        if neighbours < 1:
+            raise SettingsError(f'"neighbours" is {neighbours}, but retrieval needs at least 1.')
+        self._name = path or "The built-in knowledge base"
+        self._embedder = SentenceEmbedder(embedder)
+        self._neighbours = neighbours
+        self._event_weight = event_weight
+        self._indexes: dict[str, _Index] = {}
+        self._base = _load_base(path, serialization_dir)
+
+    def fingerprint(self) -> str:
+        settings = (self._embedder.revision, self._neighbours, self._event_weight)
+        return digest("retrieval", self._base, settings)
+
+    def answer(self, queries: Sequence[Query]) -> list[str | None]:
+        if not queries:
+            return []
+        events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
+        vectors = self._embedder.embed(_plain(events))
+        answers: list[str | None] = [None] * len(queries)
+        for relation, group in map_reduce(enumerate(queries), lambda q: q[1].relation).items():
+            index = self._index(relation)
+            for part in chunked(group, _QUERIES_AT_ONCE):
+                # Shape: (queries, dim)
+                asked = vectors[[events[query.event] for _, query in part]]
+                nearest = (asked @ index.events.T).topk(min(self._neighbours, len(index.events)))
+                for (row, _), *found in zip(part, asked, *nearest, strict=True):
+                    answers[row] = self._consensus(index, *found)
+        return answers
+
+    def _consensus(
+        self, index: _Index, event: torch.Tensor, similarity: torch.Tensor, nearest: torch.Tensor
+    ) -> str:
+        pooled = [index.answers_of[n] for n in nearest.tolist()]
+        pool = [answer for answers in pooled for answer in answers]
+        weights = similarity.clamp(min=1e-6).repeat_interleave(torch.tensor([*map(len, pooled)]))
+        vectors = index.answer_vectors[pool]
+        target = weights @ vectors / weights.sum() + self._event_weight * event
+        return index.answers[pool[int((vectors @ target).argmax())]]
+
+    @cached_property
+    def _event_vectors(self) -> dict[str, torch.Tensor]:
+        events = sorted({event for by_event in self._base.values() for event in by_event})
+        return dict(zip(events, self._embedder.embed_once(_plain(events), "events"), strict=True))
+
+    def _index(self, relation: str) -> _Index:
+        if relation not in self._base:
+            raise SettingsError(
+                f"{self._name} has no {relation} answers. Add some, or set the restorer's "
+                f'"relations" to those it has: {", ".join(sorted(self._base)) or "none"}.'
+            )
+        if relation not in self._indexes:
+            by_event = self._base[relation]
+            counts = Counter(answer for answers in by_event.values() for answer in answers)
+            numbers = {answer: number for number, answer in enumerate(counts)}
+            self._indexes[relation] = _Index(
+                events=torch.stack([self._event_vectors[event] for event in by_event]),
+                answers_of=[[numbers[a] for a in answers] for answers in by_event.values()],
+                answers=list(numbers),
+                answer_vectors=self._embedder.embed_once(_plain(numbers), relation),
+            )
+        return self._indexes[relation]
+
+
+def _plain(texts: Iterable[str]) -> list[str]:
+    """The embedder knows words, not placeholders."""
+    return [PLACEHOLDER.sub(lambda match: _PLAIN_WORDS[match[1]], text) for text in texts]
+
+
+def _load_base(path: str | None, serialization_dir: str | None) -> dict[str, dict[str, list[str]]]:
+    """Answers by relation and event. A run copies its base, and its archive reads that copy."""
+    carried: Path | None = None
+    if serialization_dir:
+        carried = archive.carried_path(serialization_dir, "knowledge", path).with_suffix(".tsv")
+    if carried and carried.exists():
+        # Exactly as written: a later release may clean answers differently.
+        lines = carried.read_text(encoding="utf-8").splitlines()
+        triples = [Triple(*line.split("\t")) for line in lines]
+    else:
+        triples = list(dict.fromkeys(read_triples(find_files(path or BUILT_IN))))
+        if serialization_dir and carried and archive.is_training(serialization_dir):
+            with write_whole(carried) as stream:
+                stream.writelines("\t".join(triple) + "\n" for triple in triples)
+    base: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for event, relation, answer in triples:
+        base[relation].setdefault(event, []).append(answer)
+    return dict(base)

@@ -1,0 +1,1 @@
+"""Registered models: their losses and metrics."""
