@@ -17,7 +17,7 @@ from gdin_allennlp import archive
 from gdin_allennlp.cache import digest
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge import checkpoints
-from gdin_allennlp.knowledge.placeholders import clean_answer
+from gdin_allennlp.knowledge.grammar import first_usable
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
 
 PUBLISHED_PROMPT = "{head} {relation} [GEN]"
@@ -107,7 +107,7 @@ class Comet(KnowledgeSource):
             for rows in chunked(group, self._batch_size):
                 beams = self._generate(torch.tensor([pieces[n] for n in rows], device=model.device))
                 for row, texts in zip(rows, beams, strict=True):
-                    answers[row] = next(filter(None, map(clean_answer, texts)), None)
+                    answers[row] = first_usable(queries[row].relation, texts)
         return answers
 
     def _generate(self, prompts: torch.Tensor) -> list[list[str]]:

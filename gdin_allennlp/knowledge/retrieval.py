@@ -1,6 +1,6 @@
 """Knowledge from the nearest events of a base."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from gdin_allennlp.cache import digest
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.files import write_whole
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
+from gdin_allennlp.knowledge.grammar import standard_form
 from gdin_allennlp.knowledge.placeholders import PLACEHOLDER
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
 from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
@@ -95,15 +96,19 @@ class ConsensusRetrieval(KnowledgeSource):
         return dict(zip(events, self._embedder.embed_once(_plain(events), "events"), strict=True))
 
     def _index(self, relation: str) -> _Index:
-        if relation not in self._base:
-            raise SettingsError(
-                f"{self._name} has no {relation} answers. Add some, or set the restorer's "
-                f'"relations" to those it has: {", ".join(sorted(self._base)) or "none"}.'
-            )
         if relation not in self._indexes:
-            by_event = self._base[relation]
-            counts = Counter(answer for answers in by_event.values() for answer in answers)
-            numbers = {answer: number for number, answer in enumerate(counts)}
+            by_event = {
+                event: usable
+                for event, answers in self._base.get(relation, {}).items()
+                if (usable := [form for a in answers if (form := standard_form(relation, a))])
+            }
+            if not by_event:
+                raise SettingsError(
+                    f"{self._name} has no usable {relation} answers. Add some, or leave it out of "
+                    f'the restorer\'s "relations". The base has: {", ".join(sorted(self._base))}.'
+                )
+            distinct = dict.fromkeys(answer for answers in by_event.values() for answer in answers)
+            numbers = {answer: number for number, answer in enumerate(distinct)}
             self._indexes[relation] = _Index(
                 events=torch.stack([self._event_vectors[event] for event in by_event]),
                 answers_of=[[numbers[a] for a in answers] for answers in by_event.values()],

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Words
 
+from gdin_allennlp.cache import digest_files
 from gdin_allennlp.errors import MissingResourceError
 from gdin_allennlp.schema import Passage, Span, passage_text
 
@@ -37,9 +39,22 @@ def load_pipeline(name: str) -> Language:
     try:
         return spacy.load(name)
     except OSError as error:
-        raise MissingResourceError(
-            f"The spaCy model {name} is not installed. Run: gdin setup --spacy-model {name}"
-        ) from error
+        raise _not_installed(name) from error
+
+
+def pipeline_version(name: str) -> str:
+    """A package's version, or a digest of a folder. The model is not loaded."""
+    if spacy.util.is_package(name):
+        return f"{name} {spacy.util.get_package_version(name)}"
+    if not Path(name).is_dir():
+        raise _not_installed(name)
+    return digest_files(path for path in Path(name).rglob("*") if path.is_file())
+
+
+def _not_installed(name: str) -> MissingResourceError:
+    return MissingResourceError(
+        f"The spaCy model {name} is not installed. Run: gdin setup --spacy-model {name}"
+    )
 
 
 def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:

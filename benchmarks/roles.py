@@ -1,0 +1,152 @@
+"""How often the roles and the links between them are right, on stories and on LitBank."""
+
+import argparse
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+from more_itertools import chunked
+
+from benchmarks import COSMOSQA_DEV, DATA, MCSCRIPT_TRAIN, STORY_CLOZE_DEV
+from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.scenes import SceneRestorer
+from gdin_allennlp.schema import Json, Mention, Passage, Scene, Span, passage_text
+
+ROLES = ("person_x", "person_y")
+SENTENCES_IN_A_WINDOW = 8
+
+
+class Node(NamedTuple):
+    event: int
+    mention: Mention
+    true_entity: Hashable
+
+
+def labelled_stories(split: str) -> Iterator[tuple[Passage, Json]]:
+    files = {"story_cloze": STORY_CLOZE_DEV, "cosmosqa": COSMOSQA_DEV, "mcscript": MCSCRIPT_TRAIN}
+    passages = {}
+    for data, path in files.items():
+        for record in RecordFile(path):
+            key = record.fields["id"]
+            passages[data, key.partition("-")[0] if data == "mcscript" else key] = record.passage
+    for line in (Path(__file__).parent / "labels" / f"{split}.jsonl").read_text().splitlines():
+        story = json.loads(line)
+        yield passages[story["data"], story["id"]], story
+
+
+def covers(outer: Span, inner: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def count_roles(scene: Scene, story: Json, text: str, counts: Counter, errors: list[str]) -> None:
+    """Each labelled sentence is compared with the event that overlaps it most."""
+    for true in story["events"]:
+        start, end = true["span"]
+        event = max(scene.events, key=lambda e: min(e.span[1], end) - max(e.span[0], start))
+        for role in ROLES:
+            ours, theirs = getattr(event, role), true[role]
+            right = covers(ours.span, theirs["span"]) if ours and theirs else ours == theirs
+            if ours or theirs:
+                counts[role, "all"] += 1
+                counts[role, "right"] += right
+            if not right:
+                expected = theirs and text[slice(*theirs["span"])]
+                errors.append(f"{role}: {ours and ours.text}, not {expected}: {text[start:end]}")
+
+
+def role_nodes(scene: Scene) -> Iterator[tuple[int, Mention]]:
+    for number, event in enumerate(scene.events):
+        yield from ((number, m) for m in (event.person_x, event.person_y) if m)
+
+
+def story_nodes(scene: Scene, story: Json) -> list[Node]:
+    """Our role nodes that the labels have too, in either role."""
+    labelled = [event[role] for event in story["events"] for role in ROLES if event[role]]
+    return [
+        Node(number, mention, true["entity"])
+        for number, mention in role_nodes(scene)
+        for true in [t for t in labelled if covers(mention.span, t["span"])][:1]
+    ]
+
+
+def litbank_windows(split: str) -> Iterator[tuple[tuple[str, ...], dict[Span, int]]]:
+    """Every second book, by file name, is for tuning."""
+    for path in sorted((DATA / "people/litbank").glob("*.conll"))[split == "measured" :: 2]:
+        blocks = re.sub(r"(?m)^#.*\n?", "", path.read_text()).strip("\n").split("\n\n")
+        for window in chunked(blocks, SENTENCES_IN_A_WINDOW):
+            rows = [[line.split("\t") for line in block.splitlines()] for block in window]
+            mentions: dict[Span, int] = {}
+            opened: dict[str, list[int]] = {}
+            offset = 0
+            for row in (row for sentence in rows for row in sentence):
+                for opens, entity, closes in re.findall(r"(\(?)(\d+)(\)?)", row[-1]):
+                    if opens:
+                        opened.setdefault(entity, []).append(offset)
+                    if closes:
+                        mentions[opened[entity].pop(), offset + len(row[3])] = int(entity)
+                offset += len(row[3]) + 1
+            yield tuple(" ".join(row[3] for row in sentence) for sentence in rows), mentions
+
+
+def litbank_nodes(scene: Scene, mentions: dict[Span, int]) -> list[Node]:
+    """All our role nodes. One that is in no annotated mention corefers with nothing."""
+    nodes = []
+    for number, mention in role_nodes(scene):
+        around = [span for span in mentions if covers(span, mention.span)]
+        smallest = min(around, key=lambda span: span[1] - span[0], default=None)
+        nodes.append(Node(number, mention, mentions[smallest] if smallest else mention))
+    return nodes
+
+
+def count_links(nodes: Sequence[Node], text: str, counts: Counter, errors: list[str]) -> None:
+    wrong = []
+    for a, b in combinations(nodes, 2):
+        if a.event != b.event:
+            true = a.true_entity == b.true_entity
+            ours = a.mention.entity == b.mention.entity
+            same_string = a.mention.text.lower() == b.mention.text.lower()
+            for system, linked in (("ours", ours), ("same string", same_string)):
+                counts[system, "right"] += 2 * (linked and true)
+                counts[system, "all"] += linked + true
+            if ours != true:
+                wrong.append(f"{a.mention.text}@{a.event}{'=' if ours else '|'}{b.mention.text}@{b.event}")
+    if wrong:
+        errors.append(f"links: {' '.join(wrong)}: {text}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--split", choices=["measured", "tuning"], default="measured")
+    parser.add_argument("--spacy-model", default="en_core_web_sm")
+    parser.add_argument("--errors", action="store_true", help="print each mistake")
+    args = parser.parse_args()
+    restorer = SceneRestorer(relations=[], spacy_model=args.spacy_model)
+    counts: dict[str, Counter] = {}
+    errors: list[str] = []
+    for passage, story in labelled_stories(args.split):
+        scene, text = restorer.restore(passage), passage_text(passage)
+        found = counts.setdefault(story["data"], Counter())
+        count_roles(scene, story, text, found, errors)
+        count_links(story_nodes(scene, story), text, found, errors)
+    counts["all stories"] = sum(counts.values(), Counter())
+    counts["LitBank"] = Counter()
+    for passage, mentions in litbank_windows(args.split):
+        nodes = litbank_nodes(restorer.restore(passage), mentions)
+        count_links(nodes, "LitBank: " + passage_text(passage), counts["LitBank"], errors)
+    if args.errors:
+        print(*errors, sep="\n")
+    print("| Texts | PersonX | PersonY | Links, F1 | Same string, F1 |\n|---|---|---|---|---|")
+    for name, found in counts.items():
+        cells = [
+            f"{100 * found[key, 'right'] / found[key, 'all']:.1f}" if found[key, "all"] else ""
+            for key in (*ROLES, "ours", "same string")
+        ]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+"""Brings ATOMIC's loosely written answers to one form for each relation.
+
+A wish is "to rest" or a noun phrase, an effect "gets hurt" or "'s heart races", and a state
+"brave". An answer that is about someone else, or fits no such form, is not used.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import lemminflect
+
+from gdin_allennlp.knowledge.placeholders import PLACEHOLDER, clean_answer
+
+WISHES = ("xIntent", "xNeed", "xWant", "oWant")
+EFFECTS = ("xEffect", "oEffect")
+STATES = ("xAttr", "xReact", "oReact")
+
+MODALS = frozenset("can cannot could may might must shall should will would".split())
+ADVERBS = frozenset(
+    "almost already also always barely eventually finally hardly just later longer never no not "
+    "now often sometimes soon still then".split()
+)
+DETERMINERS = frozenset(
+    "a an another less more no some someone something the everyone everything others".split()
+)
+POSSESSIVES = frozenset("her his my our their your".split())
+SUBJECT_PRONOUNS = frozenset("he i she they we you".split())
+
+_THE_PERSON = re.compile(r"(?:the )?(?:other )?person (?!who|to )", re.IGNORECASE)
+_CONTRACTIONS = {
+    **{r"\b(get|want|feel|make|take|become)'s": r"\1s", r"\bwon'?t\b": "will not"},
+    **{r"\bcan'?t\b": "cannot", r"\b(do|does|did|is|are|was|has|have|could|would)n'?t\b": r"\1 not"},
+    **{r"\b(he|she)'s\b": r"\1 is", r"'re\b": " are", r"'ve\b": " have", r"'ll\b": " will"},
+    **{r"\bi'?m\b": "i am", r"\b(he|him|his) ?(?:/| or ) ?(?:she|her)\b": r"\1"},
+    **{r"\b(?:she|her) ?(?:/| or ) ?(he|him|his)\b": r"\1", r"\b(him|them|her) sel(f|ves)": r"\1sel\2"},
+}
+_BODY = frozenset(
+    "adrenaline ankle arm arms back blood body breath cheeks chest clothes ears eye eyes face feet "
+    "finger fingers foot hair hand hands head heart heartbeat knees leg legs life lips mind mood "
+    "mouth muscles neck nose palms pulse reputation scalp shoulders skin stomach teeth throat "
+    "voice".split()
+)
+_NEVER_PASSIVE = frozenset(
+    "agree apologize arrive blush cough cry dance die fail frown gasp grin jump laugh leave listen "
+    "nod scream shiver shout sigh sleep smile sneeze succeed sweat talk travel wait walk win work "
+    "yawn yell".split()
+)
+_INTENSIFIERS = frozenset("a an very so too really more less quite not well in like".split())
+
+
+@lru_cache(maxsize=2**16)
+def verb_forms(word: str) -> dict[str, str]:
+    """The tags that a word may have as a verb, each with its lemma."""
+    if word in ("am", "are"):
+        return {"VBP": "be"}
+    return {
+        tag: lemma
+        for lemma in lemminflect.getAllLemmas(word, "VERB").get("VERB", ())[::-1]
+        for tag in ("VB", "VBZ", "VBD", "VBN", "VBG")
+        if word in lemminflect.getInflection(lemma, tag)
+    }
+
+
+@lru_cache(maxsize=2**16)
+def word_classes(word: str) -> frozenset[str]:
+    return frozenset(lemminflect.getAllLemmas(word))
+
+
+def is_adverb(word: str) -> bool:
+    return word in ADVERBS or (word.endswith("ly") and word_classes(word) == {"ADV"})
+
+
+def agree(verb: str, subject: str) -> str:
+    """A present-tense verb, or "was", in the form that suits "I", "he" or "they"."""
+    if verb in ("was", "were"):
+        return "were" if subject == "they" else "was"
+    forms = verb_forms(verb)
+    lemma = forms.get("VBZ") or forms.get("VBP") or forms.get("VB")
+    if lemma is None or verb in MODALS or ("VBD" in forms and forms["VBD"] != verb):
+        return verb
+    if lemma == "be":
+        return {"I": "am", "he": "is", "they": "are"}[subject]
+    return lemminflect.getInflection(lemma, "VBZ")[0] if subject == "he" else lemma
+
+
+def first_usable(relation: str, answers: Iterable[str]) -> str | None:
+    return next(filter(None, (standard_form(relation, answer) for answer in answers)), None)
+
+
+@lru_cache(maxsize=2**16)
+def standard_form(relation: str, answer: str) -> str | None:
+    text = clean_answer(answer)
+    if text is None or relation not in (*WISHES, *EFFECTS, *STATES):
+        return text
+    own = "PersonX" if relation.startswith("x") else "PersonY"
+    words = _words(_THE_PERSON.sub(f"{own} ", text, 1) if _THE_PERSON.match(text) else text)
+    if words[0] in POSSESSIVES or words[0] in (f"{own}'s", "'s"):
+        if relation in EFFECTS:
+            return " ".join(["'s", *words[1:]]) if _has_finite_verb(words[2:]) else None
+    elif words[0] == own or words[0] in SUBJECT_PRONOUNS:
+        words = words[1:]
+    if not words or not words[0][0].isalpha():
+        return None
+    form = _wish if relation in WISHES else _effect if relation in EFFECTS else _state
+    result = form(words)
+    return " ".join(result) if result else None
+
+
+def _words(text: str) -> list[str]:
+    shouted = PLACEHOLDER.sub("", text).isupper() or text.istitle()
+    words = [
+        word if PLACEHOLDER.match(word) or (index and not shouted and word != "I") else word.lower()
+        for index, word in enumerate(text.split())
+    ]
+    text = " ".join(words)
+    for pattern, full in _CONTRACTIONS.items():
+        text = re.sub(pattern, full, text)
+    return text.split()
+
+
+def _has_finite_verb(words: list[str]) -> bool:
+    return any(word in MODALS or {"VBZ", "VBP", "VBD"} & set(verb_forms(word)) for word in words) or (
+        bool(words) and "VB" in verb_forms(words[0])
+    )
+
+
+def _verb_at(words: list[str]) -> int:
+    return next((n for n, word in enumerate(words) if not is_adverb(word)), len(words) - 1)
+
+
+def _wish(words: list[str]) -> list[str] | None:
+    if len(words) > 1 and verb_forms(words[0]).keys() and words[0].startswith(("want", "need")):
+        words = words[1:]
+    if words[0] == "to" or words[:2] == ["not", "to"]:
+        words = ["not", *words[2:]] if words[0] == "not" else words[1:]
+        if not words or words[0] in DETERMINERS:
+            return None
+        at = _verb_at(words)
+        forms = verb_forms(words[at])
+        if not forms:
+            return ["to", "be", *words] if "ADJ" in word_classes(words[at]) else None
+        return ["to", *words[:at], forms.get("VB") or next(iter(forms.values())), *words[at + 1 :]]
+    first = words[1:] if words[0] == "for" else words
+    if "to" in first[1:4] and (first[0] in DETERMINERS or PLACEHOLDER.match(first[0])):
+        return first
+    if words[0] in DETERMINERS:
+        return None if {"is", "are", "was", "has"} & set(words) else words
+    forms = verb_forms(words[_verb_at(words)].rstrip(","))
+    classes = word_classes(words[0])
+    if len(words) == 1 and ("NOUN" in classes and "ADJ" not in classes and "VB" not in forms):
+        return None if "VBG" in forms else words
+    if {"VB", "VBZ", "VBG"} & set(forms) and words[0] not in ("is", "are", *MODALS):
+        return _wish(["to", *words])
+    return None
+
+
+def _effect(words: list[str]) -> list[str] | None:
+    if words[0] == "to" and len(words) > 1:
+        words = words[1:]
+    at = _verb_at(words)
+    before, word, after = words[:at], words[at], words[at + 1 :]
+    forms = verb_forms(word)
+    if word in _BODY and after and after[0] not in DETERMINERS and _has_finite_verb(after[:2]):
+        return ["'s", *words]
+    if after and (after[0] in ("is", "are", "was", "gets", "becomes", "goes", "has") or
+                  after[0] in SUBJECT_PRONOUNS - {"you"}) and word not in _REPORTING:
+        return None  # A clause with a subject of its own: "water is spilled".
+    if before[-1:] == ["no"]:
+        return None
+    if before == ["not"] and "VB" in forms and word != "be":
+        return ["does", *words]
+    if word in MODALS:
+        return words if after else None
+    if before[-1:] == ["not"] and not {"VBN", "VBG"} & set(forms) and "ADJ" not in word_classes(word):
+        return None
+    if {"VBZ", "VBP"} & set(forms) or ("VB" in forms and (after or "ADJ" not in word_classes(word))):
+        return None if before[-1:] == ["not"] else [*before, agree(word, "he"), *after]
+    if "VBD" in forms and not before[-1:] == ["not"]:
+        ends = not after or after[0] == "by" or after in (["at"], ["on"], ["to"], ["for"])
+        passive = "VBN" in forms and ends and (bool(after) or forms["VBD"] not in _NEVER_PASSIVE)
+        return ["is", *words] if passive else [*before, agree(word, "he"), *after]
+    if {"VBN", "VBG"} & set(forms) and word not in ("been", "being"):
+        return ["is", *words]
+    return ["is", *words] if not after and "ADJ" in word_classes(word) else None
+
+
+_REPORTING = frozenset(
+    "believes decides discovers feels finds hears hopes knows learns realizes says sees thinks "
+    "wishes".split()
+)
+
+
+def _state(words: list[str]) -> list[str] | None:
+    while len(words) > 1 and words[0] in ("is", "are", "was", "be", "feel", "feels", "felt", "will"):
+        words = words[1:]
+    classes, forms = word_classes(words[0].rstrip(",")), verb_forms(words[0].rstrip(","))
+    if words[0] in _INTENSIFIERS:
+        return words if len(words) > 1 else None
+    if "ADJ" in classes or {"VBN", "VBG"} & set(forms) or (len(words) > 1 and "ADV" in classes):
+        return words
+    is_unlisted_adjective = not classes and re.search(r"(ed|ing|ive|ful|less|ous|ble|al|ic|y)$", words[0])
+    return words if is_unlisted_adjective and not PLACEHOLDER.match(words[0]) else None

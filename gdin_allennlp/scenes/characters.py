@@ -1,0 +1,130 @@
+"""What the knowledge calls each entity."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from more_itertools import map_reduce
+
+from gdin_allennlp.scenes.lexicon import Gender
+from gdin_allennlp.scenes.parsing import quotations
+from gdin_allennlp.scenes.person import Person
+
+_PRONOUNS = {
+    "I": ("me", "my", "myself"),
+    "we": ("us", "our", "ourselves"),
+    "you": ("you", "your", "yourself"),
+    "he": ("him", "his", "himself"),
+    "she": ("her", "her", "herself"),
+    "they": ("them", "their", "themselves"),
+}
+
+
+@dataclass(frozen=True)
+class Character:
+    """`name` can be a sentence's subject: "Dr. Rao", "Tom's mother", "I"."""
+
+    name: str
+    gender: Gender = None
+    plural: bool = False
+
+    @property
+    def pronoun(self) -> str:
+        if self.name in _PRONOUNS:
+            return self.name
+        return "they" if self.plural or not self.gender else "he" if self.gender == "male" else "she"
+
+    @property
+    def agreement(self) -> str:
+        """The pronoun whose verb forms the name takes: "I", "he" or "they"."""
+        if self.name == "I":
+            return "I"
+        return "they" if self.plural or self.name in ("we", "you", "they") else "he"
+
+    @property
+    def as_object(self) -> str:
+        return _PRONOUNS[self.name][0] if self.name in _PRONOUNS else self.name
+
+    @property
+    def as_owner(self) -> str:
+        if self.name in _PRONOUNS:
+            return _PRONOUNS[self.name][1]
+        return self.name + ("'" if self.plural and self.name.endswith("s") else "'s")
+
+    @property
+    def reflexive(self) -> str:
+        return _PRONOUNS[self.pronoun][2]
+
+    def by_pronoun(self) -> "Character":
+        return Character(self.pronoun, self.gender, self.plural)
+
+
+def name_characters(
+    persons: Sequence[Person], entities: Mapping[Person, int]
+) -> dict[int, Character]:
+    if not persons:
+        return {}
+    quoted = {token.i for quote in quotations(persons[0].words.doc) for token in quote}
+    by_head = {person.head.i: person for person in persons}
+    characters: dict[int, Character] = {}
+
+    def known(person: Person | None) -> Character | None:
+        return characters.get(entities[person]) if person else None
+
+    # In order of first mention, so an owner or a member is named before those named after them.
+    for entity, mentions in map_reduce(persons, entities.__getitem__).items():
+        genders = sorted(mentions, key=lambda mention: mention.kind == "name")
+        gender = next((mention.gender for mention in genders if mention.gender), None)
+        best = min(mentions, key=lambda mention: _preference(mention, mention.head.i in quoted))
+        if best.kind == "name":
+            name = _proper_name(best)
+        elif best.kind == "noun":
+            owners = (by_head.get(c.i) for c in best.head.children if c.dep_ == "poss")
+            name = _described(best, known(next(owners, None)))
+        elif best.kind == "group" and best.grammatical_person == 3:
+            name = _listed([known(member) for member in best.members])
+        else:
+            name = _pronoun(best)
+        characters[entity] = Character(name, gender, best.plural)
+    return characters
+
+
+def _preference(mention: Person, is_quoted: bool) -> int:
+    if mention.kind == "name":
+        return 0
+    if mention.grammatical_person < 3:
+        return 4 if is_quoted else 1
+    return 3 if mention.kind == "pronoun" else 2
+
+
+def _proper_name(name: Person) -> str:
+    words = name.words
+    if name.title:
+        start = words.start - 1 - (words.doc[words.start - 1].text == ".")
+        words = words.doc[start : words.end]
+    text = words.text.title() if words.text.islower() else words.text
+    return f"the {text}" if name.plural else text
+
+
+def _described(noun: Person, owner: Character | None) -> str:
+    start = noun.words.start
+    while start > noun.phrase.start and noun.words.doc[start - 1].dep_ == "compound":
+        start -= 1
+    text = noun.words.doc[start : noun.words.end].text.lower()
+    if owner and owner.name.count("'") < 2:
+        return f"{owner.as_owner} {text}"
+    if len(noun.phrase) == 1 and not noun.plural and noun.gender:  # "Mom" is as good as a name.
+        return text.capitalize()
+    return f"the {text}"
+
+
+def _listed(members: Sequence[Character | None]) -> str:
+    names = [member.name for member in members if member and member.name not in _PRONOUNS]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) == len(members) else "they"
+
+
+def _pronoun(mention: Person) -> str:
+    if mention.kind == "indefinite":
+        return "everyone" if mention.noun == "everyone" else "someone"
+    if mention.grammatical_person < 3:
+        return "you" if mention.grammatical_person == 2 else "we" if mention.plural else "I"
+    return "they" if mention.plural else "he" if mention.gender == "male" else "she"

@@ -1,0 +1,258 @@
+"""Coreference by rules: agreement rules people out, and recency and syntax choose among the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from spacy.tokens import Doc, Token
+
+from gdin_allennlp.scenes import lexicon
+from gdin_allennlp.scenes.coreference import CoreferenceResolver
+from gdin_allennlp.scenes.dialogue import Dialogue
+from gdin_allennlp.scenes.lexicon import Gender, key
+from gdin_allennlp.scenes.person import Person, subject_of
+
+_SAME_NOUN = {
+    **dict.fromkeys(["mom", "mum", "mommy", "mama", "mamma", "momma"], "mother"),
+    **dict.fromkeys(["dad", "daddy", "papa"], "father"),
+    **dict.fromkeys(["grandma", "granny"], "grandmother"),
+    "grandpa": "grandfather",
+    "kid": "child",
+    "cop": "police",
+    "policeman": "officer",
+    "hubby": "husband",
+}
+_ANYONE = ("boy", "girl", "man", "woman", "lady", "child", "guy", "fellow", "gentleman", "lad")
+_SEVERAL = ("couple", "pair", "friend", "boy", "girl", "child", "group", "sibling", "duo")
+_CONTRASTS = frozenset("other another second third next new different older younger first".split())
+_MENTIONS_TO_LOOK_BACK = 40
+_DECAY_PER_SENTENCE = 0.5
+
+
+@dataclass(eq=False)
+class _Entity:
+    plural: bool = False
+    gender: Gender = None
+    is_gender_certain: bool = False
+    mentions: list[Person] = field(default_factory=list)
+    names: list[Person] = field(default_factory=list)
+    owner: "_Entity | None" = None
+    takes_they: bool = False
+
+    def add(self, person: Person) -> None:
+        self.mentions.append(person)
+        if person.kind == "name" and all(n.phrase.text != person.phrase.text for n in self.names):
+            self.names.append(person)
+        certain = person.kind != "name" or bool(person.title or person.noun)
+        if person.gender and not self.is_gender_certain:
+            self.gender, self.is_gender_certain = person.gender, certain
+        collective = person.kind == "indefinite" or person.noun in lexicon.words("nouns_group")
+        self.takes_they = self.takes_they or person.plural or collective
+
+    def allows(self, gender: Gender) -> bool:
+        return None in (gender, self.gender) or gender == self.gender
+
+
+@CoreferenceResolver.register("rules")
+class RuleResolver(CoreferenceResolver):
+    """Needs no download. It reads the passage once, from left to right."""
+
+    def fingerprint(self) -> str:
+        return "rules"  # The restorer's own fingerprint covers this code.
+
+    def resolve(self, doc: Doc, persons: Sequence[Person]) -> Sequence[Hashable]:
+        reading = _Reading(doc, persons)
+        entities: dict[Person, Hashable] = {person: reading.read(person) for person in persons}
+        for inside, speaker, hearer in reading.dialogue.turns(entities.__getitem__):
+            for person in inside:
+                if person.grammatical_person == 2 and not person.members:
+                    entities[person] = hearer
+                elif person.grammatical_person == 1 and not person.plural:
+                    entities[person] = speaker
+        return [entities[person] for person in persons]
+
+
+class _Reading:
+    """The people met so far."""
+
+    def __init__(self, doc: Doc, persons: Sequence[Person]) -> None:
+        self.dialogue = Dialogue(doc, persons)
+        self._sentence_of = list(accumulate(bool(token.is_sent_start) for token in doc))
+        self._by_head = {person.head.i: person for person in persons}  # Groups come last, and win.
+        self._entity_of: dict[Person, _Entity] = {}
+        self._third_persons: list[Person] = []
+        self._fixed: dict[Hashable, _Entity] = defaultdict(_Entity)
+        self._by_word: dict[str, dict[_Entity, None]] = defaultdict(dict)
+
+    def read(self, person: Person) -> _Entity:
+        entity = self._entity_of[person] = self._find(person) or _Entity(person.plural)
+        entity.add(person)
+        if person.kind == "noun":
+            entity.owner = entity.owner or self._owner(person)
+        if person.grammatical_person == 3:
+            self._third_persons.append(person)
+            words = [key(t.text) for t in person.words] if person.kind == "name" else []
+            for word in filter(None, [*words, _SAME_NOUN.get(person.noun, person.noun)]):
+                self._by_word[word].pop(entity, None)
+                self._by_word[word][entity] = None
+        return entity
+
+    def _find(self, person: Person) -> _Entity | None:
+        if person.grammatical_person < 3:
+            return self._fixed[person.grammatical_person, person.plural]
+        if person.kind == "group":
+            entity = self._fixed[frozenset(self._entity_of[member] for member in person.members)]
+            entity.plural = True
+            return entity
+        if person.kind == "name":
+            return self._same_name(person) or self._announced(person)
+        if person.kind == "noun":
+            return self._same_noun(person) or self._announced(person)
+        if person.kind == "indefinite":
+            return self._fixed["everyone"] if person.noun == "everyone" else None
+        return self._antecedent(person)
+
+    def _latest(self, word: str) -> Iterator[_Entity]:
+        entities = reversed(self._by_word[word])
+        return (entity for entity, _ in zip(entities, range(_MENTIONS_TO_LOOK_BACK), strict=False))
+
+    def _same_name(self, name: Person) -> _Entity | None:
+        for word in (name.words[0], name.words[-1]):
+            for entity in self._latest(key(word.text)):
+                if entity.names and all(_may_be_one(name, other) for other in entity.names):
+                    return entity
+        return None
+
+    def _announced(self, person: Person) -> _Entity | None:
+        """The "she" of "When she woke, Ann sang"."""
+        if not person.is_subject or person.head.head.dep_ != "ROOT":
+            return None
+        for earlier in self._third_persons[-3:]:
+            entity = self._entity_of[earlier]
+            if (
+                self._distance(earlier, person) == 0
+                and all(m.kind == "pronoun" and not self._distance(m, person) for m in entity.mentions)
+                and not self.dialogue.is_quoted(earlier)
+                and earlier.head not in person.phrase
+                and entity.plural == person.plural
+                and entity.allows(person.gender)
+            ):
+                return entity
+        return None
+
+    def _owner(self, noun: Person) -> _Entity | None:
+        owners = (self._by_head.get(c.i) for c in noun.head.children if c.dep_ == "poss")
+        return next((self._entity_of.get(owner) for owner in owners if owner), None)
+
+    def _same_noun(self, noun: Person) -> _Entity | None:
+        modifiers = {token.lower_ for token in noun.phrase}
+        owner, word = self._owner(noun), _SAME_NOUN.get(noun.noun, noun.noun)
+        definite = bool(modifiers & {"the", "this", "that", "these", "those"})
+        bare = len(noun.phrase) == 1 and (not noun.plural or noun.noun == "police")
+        if not (definite or owner or bare):
+            return None
+        for entity in self._latest(word):
+            same = [m for m in entity.mentions[-_MENTIONS_TO_LOOK_BACK:] if m.noun == noun.noun]
+            contrasts = {token.lower_ for mention in same for token in mention.phrase}
+            if (
+                entity.plural == noun.plural
+                and entity is not owner
+                and (None in (owner, entity.owner) or owner is entity.owner)
+                and modifiers & _CONTRASTS <= contrasts
+            ):
+                return entity
+        if owner or not definite or modifiers & _CONTRASTS:
+            return None
+        if word in _SEVERAL and (noun.plural or word in ("couple", "pair", "group", "duo")):
+            return self._most_salient(noun, lambda entity: entity.mentions[0].kind == "group")
+        if word in _ANYONE and not noun.plural and noun.is_subject and len(noun.phrase) > 2:
+            return self._most_salient(
+                noun, lambda entity: bool(entity.names) and entity.gender == noun.gender
+            )
+        return None
+
+    def _antecedent(self, pronoun: Person) -> _Entity | None:
+        subject = self._clause_subject(pronoun.head)
+        if pronoun.is_reflexive and subject and subject.plural == pronoun.plural:
+            return subject
+        # "Tom hit him" is about two people.
+        is_object = pronoun.head.dep_ in ("dobj", "dative") or (
+            pronoun.head.dep_ == "pobj" and pronoun.head.head.lower_ in ("to", "at", "for", "from")
+        )
+        excluded = subject if is_object and not pronoun.is_reflexive else None
+        if pronoun.is_object and pronoun.head.dep_ != "dobj":
+            excluded = self._clause_subject(pronoun.head.head)
+        favourite = subject if pronoun.is_possessor else None
+
+        def agrees(entity: _Entity) -> bool:
+            if pronoun.plural:
+                return entity is not excluded and entity.takes_they
+            single = not entity.plural and not (entity.takes_they and entity.mentions[0].kind == "noun")
+            return entity is not excluded and single and entity.allows(pronoun.gender)
+
+        def might_agree(entity: _Entity) -> bool:
+            """Sam may be a woman."""
+            unsure = not entity.is_gender_certain and not entity.plural and bool(entity.names)
+            return unsure and entity is not excluded and not pronoun.plural
+
+        found = self._most_salient(pronoun, agrees, favourite)
+        if found is None and not _follows_an_animal(pronoun.head):
+            return self._most_salient(pronoun, might_agree)
+        return found
+
+    def _clause_subject(self, token: Token) -> _Entity | None:
+        verb = next((t for t in token.ancestors if t.pos_ in ("VERB", "AUX")), token)
+        subject = subject_of(verb)
+        person = None if subject is None or subject == token else self._by_head.get(subject.i)
+        return self._entity_of.get(person) if person else None
+
+    def _distance(self, earlier: Person, later: Person) -> int:
+        return self._sentence_of[later.head.i] - self._sentence_of[earlier.head.i]
+
+    def _most_salient(
+        self, person: Person, fits: Callable[[_Entity], bool], favourite: _Entity | None = None
+    ) -> _Entity | None:
+        salience: dict[_Entity, float] = defaultdict(float)
+        quoted = self.dialogue.is_quoted(person)
+        for earlier in reversed(self._third_persons[-_MENTIONS_TO_LOOK_BACK:]):
+            entity = self._entity_of[earlier]
+            if fits(entity):
+                weight = _weight(earlier) * _DECAY_PER_SENTENCE ** self._distance(earlier, person)
+                # Speakers do not call themselves "she", and narrators speak of who is present.
+                salience[entity] += weight * (1 if quoted == self.dialogue.is_quoted(earlier) else 0.2)
+        for entity in salience:
+            if person.gender and entity.gender is None:
+                salience[entity] *= 0.6 if entity.names else 0.3
+            if entity.mentions[0].kind == "indefinite":
+                salience[entity] *= 0.4
+            if entity is favourite:
+                salience[entity] *= 3
+        return max(salience, key=salience.__getitem__, default=None)
+
+
+def _weight(mention: Person) -> float:
+    if mention.is_subject:
+        return 1.0
+    if mention.is_possessor:
+        return 0.4
+    return 0.5 if mention.is_object or mention.head.dep_ == "dative" else 0.3
+
+
+def _follows_an_animal(pronoun: Token) -> bool:
+    before = pronoun.doc[max(pronoun.i - 40, 0) : pronoun.i]
+    return any(token.lower_ in lexicon.words("animals") for token in before)
+
+
+def _may_be_one(name: Person, other: Person) -> bool:
+    """ "Dr. Ann Lee" may be "Ann" or "Dr. Lee", but "Mr. Lee" is not "Mrs. Lee"."""
+    if name.plural != other.plural:
+        return False
+    titled = name.title or other.title
+    if titled and name.gender and other.gender and name.gender != other.gender:
+        return False
+    if {name.title, other.title} == {"mrs", "miss"}:
+        return False
+    words, others = ({key(token.text) for token in n.words} for n in (name, other))
+    parts_of_a_full_name = len(words) == len(others) == 1 and words != others
+    return words <= others or others <= words or parts_of_a_full_name

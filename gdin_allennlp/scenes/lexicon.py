@@ -1,0 +1,71 @@
+"""What we know of words before we see a sentence."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal
+
+import lemminflect
+from spacy.tokens import Token
+
+Gender = Literal["female", "male"] | None
+
+TITLES: dict[str, Gender] = {
+    **dict.fromkeys(["mr", "mister", "sir", "lord", "monsieur", "herr", "senor"], "male"),
+    **dict.fromkeys(["mrs", "ms", "miss", "lady", "madam", "madame", "mme", "senora"], "female"),
+    **dict.fromkeys(["dr", "prof", "rev", "capt", "col", "gen", "lt", "sgt", "sen", "mx"], None),
+}
+"""A capitalised person noun, as in "Aunt Sally", is a title too."""
+
+_IRREGULAR_PLURALS = {"men": "man", "children": "child", "wives": "wife", "thieves": "thief"}
+
+
+@cache
+def words(name: str) -> frozenset[str]:
+    """A list in the `words` folder."""
+    _, *lines = (Path(__file__).parent / "words" / f"{name}.txt").read_text().splitlines()
+    return frozenset(" ".join(lines).split())
+
+
+@lru_cache(maxsize=2**16)
+def key(word: str) -> str:
+    """A word as the lists spell it: in lower case, without accents or a final stop."""
+    letters = unicodedata.normalize("NFKD", word.lower().removesuffix("."))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+@lru_cache(maxsize=2**16)
+def is_common_word(word: str) -> bool:
+    return bool(lemminflect.getAllLemmas(word.lower()))
+
+
+def is_given_name(word: str) -> bool:
+    return any(key(word) in words(f"names_{kind}") for kind in ("female", "male", "either"))
+
+
+def name_gender(word: str) -> Gender:
+    if key(word) in words("names_female"):
+        return "female"
+    return "male" if key(word) in words("names_male") else None
+
+
+def noun_gender(noun: str) -> Gender:
+    if noun in words("nouns_female"):
+        return "female"
+    return "male" if noun in words("nouns_male") else None
+
+
+def is_verb_of(token: Token, *kinds: str) -> bool:
+    return any(token.lemma_.lower() in words(f"verbs_{kind}") for kind in kinds)
+
+
+def singulars(word: str) -> list[str]:
+    """What a word may be the plural of. The tagger's lemma is wrong too often on rare nouns."""
+    endings = {**_IRREGULAR_PLURALS, "ies": "y", "s": "", "es": "", "s-in-law": "-in-law"}
+    return [word.removesuffix(end) + new for end, new in endings.items() if word.endswith(end)]
+
+
+def person_nouns(extra: Iterable[str] = ()) -> frozenset[str]:
+    lists = (words(f"nouns_{kind}") for kind in ("female", "male", "either", "group"))
+    return frozenset(map(key, extra)).union(*lists)

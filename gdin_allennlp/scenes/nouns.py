@@ -1,0 +1,100 @@
+"""Finds the common nouns that mean people, and the animals that are characters."""
+
+from collections.abc import Iterator, Sequence
+
+from spacy.tokens import Doc, Token
+from spacy.tokens import Span as Words
+
+from gdin_allennlp.scenes import lexicon
+from gdin_allennlp.scenes.lexicon import is_verb_of, key
+from gdin_allennlp.scenes.person import SUBJECTS, Person
+
+_ALWAYS_PLURAL = ("people", "police", "folk", "townspeople", "townsfolk", "personnel")
+_AGENT_ENDINGS = ("er", "or", "ist", "ian", "ant", "ee", "man")
+_ARGUMENTS = (*SUBJECTS, "dobj", "dative", "pobj", "poss")
+
+
+def find_nouns(doc: Doc, nouns: frozenset[str], names: Sequence[Person]) -> Iterator[Person]:
+    taken = {token.i for name in names for token in name.phrase}
+    name_starts = {name.phrase.start for name in names}
+    candidates = [words for words in _nouns(doc, name_starts) if words.start not in taken]
+    # A noun that is a character once is one throughout: "the fox said", then "the fox ran".
+    characters = nouns | {
+        noun
+        for words in candidates
+        for noun in _forms(words)
+        if _is_a_character(noun, words, name_starts)
+    }
+    for words in candidates:
+        forms = _forms(words)
+        noun = next((form for form in forms if form in characters), None)
+        if noun and not _is_an_amount(noun, words):
+            plural = noun in _ALWAYS_PLURAL or noun not in (key(words.text), key(words[-1].text))
+            phrase = doc[_phrase_start(words) : words.end]
+            gender = None if plural else lexicon.noun_gender(noun)
+            yield Person("noun", words, phrase, words.root, gender, plural, noun=noun)
+
+
+def _nouns(doc: Doc, name_starts: set[int]) -> Iterator[Words]:
+    """Head nouns, with their hyphens: "mother-in-law"."""
+    start = 0
+    while start < len(doc):
+        end = start + 1
+        while end + 1 < len(doc) and doc[end].text == "-" and not doc[end].whitespace_:
+            if doc[end - 1].whitespace_:
+                break
+            end += 2
+        head = doc[start:end].root if end > start + 1 else doc[start]
+        is_noun = head.pos_ in ("NOUN", "PROPN") or (
+            head.dep_ in _ARGUMENTS and head.pos_ not in ("PRON", "DET", "NUM")
+        )
+        modifies = head.dep_ in ("compound", "nmod", "amod") and head.head.i >= end
+        if is_noun and (not modifies or end in name_starts or _before_its_verb(head, end)):
+            yield doc[start:end]
+        start = end
+
+
+def _before_its_verb(noun: Token, end: int) -> bool:
+    """The parser reads "The cashier smiles." as one noun phrase."""
+    return noun.head.i == end and noun.head.dep_ == "ROOT" and noun.head.tag_ == "NNS"
+
+
+def _forms(words: Words) -> list[str]:
+    spellings = dict.fromkeys([key(words.text), key(words[-1].text)])
+    return [form for word in spellings for form in (word, *lexicon.singulars(word))]
+
+
+def _is_a_character(noun: str, words: Words, name_starts: set[int]) -> bool:
+    head, doc = words.root, words.doc
+    is_subject = head.dep_ == "nsubj" or (head.i > 0 and head.nbor(-1).lower_ == "said")
+    thinks = is_subject and is_verb_of(head.head, "mind")
+    if noun in lexicon.words("animals"):
+        after = words.end + any(t.lower_ in ("named", "called", ",") for t in doc[words.end :][:1])
+        is_named = after in name_starts and doc[after].dep_ not in ("conj", "poss")
+        capitalised = head.is_title and head.dep_ == "nsubj" and not head.is_sent_start
+        said = head.dep_ in ("nsubj", "dobj") and head.head.lemma_ == "say"
+        return thinks or said or capitalised or (is_named and _names_the_noun(head, doc[after]))
+    if noun in lexicon.words("nouns_ambiguous"):
+        addressed = head.dep_ in ("dobj", "dative") and is_verb_of(head.head, "to_people")
+        return thinks or addressed or (is_subject and is_verb_of(head.head, "animate"))
+    is_agent = noun.endswith(_AGENT_ENDINGS) and noun not in ("letter", "paper", "newspaper")
+    return thinks and is_agent and head.pos_ == "NOUN"
+
+
+def _names_the_noun(noun: Token, name: Token) -> bool:
+    return noun.head == name or (noun.is_ancestor(name) and name.dep_ not in SUBJECTS)
+
+
+def _is_an_amount(noun: str, words: Words) -> bool:
+    """As in "a couple of days", or "in public"."""
+    before = words.doc[max(words.start - 1, 0)].lower_
+    return (noun == "couple" and before == "a" and words.root.dep_ != "nsubj") or (
+        noun in ("couple", "public")
+        and (before == "in" or any(t.lower_ == "of" for t in words.doc[words.end :][:1]))
+    )
+
+
+def _phrase_start(words: Words) -> int:
+    modifiers = ("det", "poss", "amod", "compound", "nummod", "predet", "nmod")
+    lefts = [child for child in words.root.lefts if child.dep_ in modifiers]
+    return min([words.start, *(child.left_edge.i for child in lefts)])

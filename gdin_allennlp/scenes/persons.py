@@ -1,0 +1,116 @@
+"""Gathers names, nouns and pronouns into one mention for each phrase."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spacy.tokens import Doc
+
+from gdin_allennlp.scenes.names import find_names
+from gdin_allennlp.scenes.nouns import find_nouns
+from gdin_allennlp.scenes.person import SUBJECTS, Person, subject_of
+from gdin_allennlp.scenes.pronouns import find_pronouns
+
+
+def find_persons(doc: Doc, nouns: frozenset[str]) -> list[Person]:
+    """In order of their last words, so that a group follows its members."""
+    names = find_names(doc, nouns)
+    persons = _in_order([*names, *find_nouns(doc, nouns, names)])
+    persons = _join_appositives(persons)
+    persons = _in_order([*persons, *find_pronouns(doc, persons)])
+    persons = _without_descriptions(persons)
+    return _in_order([*persons, *_groups(persons)])
+
+
+def _in_order(persons: list[Person]) -> list[Person]:
+    return sorted(persons, key=lambda person: (person.words.end, -person.words.start))
+
+
+def _join_appositives(persons: Sequence[Person]) -> list[Person]:
+    """ "My friend Sam", "a dog named Rex" and "Sam, the cook" are one person each."""
+    joined: list[Person] = []
+    for person in persons:
+        if joined and _is_in_apposition(first := joined[-1], person):
+            name, noun = (first, person) if first.kind == "name" else (person, first)
+            outer = person if first.head.head == person.head else first
+            joined[-1] = replace(
+                name,
+                phrase=name.words.doc[first.phrase.start : person.phrase.end],
+                head=outer.head,
+                gender=noun.gender or name.gender,
+                noun=noun.noun,
+            )
+        else:
+            joined.append(person)
+    return joined
+
+
+def _is_in_apposition(first: Person, second: Person) -> bool:
+    if {first.kind, second.kind} != {"name", "noun"} or first.plural != second.plural:
+        return False
+    if second.phrase.start < first.phrase.end and first.is_possessor:
+        return False
+    between = first.words.doc[first.words.end : max(second.phrase.start, first.words.end)].text
+    if first.kind == "noun" and between in ("named", "called"):
+        return second.head.dep_ == "oprd" or between == "named"
+    if first.kind == "noun" and not between:
+        is_two_objects = first.head.dep_ == "dative" or second.is_possessor
+        is_next_clause = second.head.dep_ in SUBJECTS and first.head.dep_ in ("dobj", "pobj")
+        return first.head.head == second.head or not (is_two_objects or is_next_clause)
+    return between in (",", "") and second.head.dep_ == "appos" and second.head.head == first.head
+
+
+def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
+    """In "Susan is a cook", the cook is no second person, but tells us about the first."""
+    by_head = {person.head.i: person for person in persons}
+    kept = []
+    for person in persons:
+        head = person.anchor
+        while head.dep_ == "conj" and head.head.pos_ in ("NOUN", "PROPN"):
+            head = head.head
+        as_a = head.dep_ == "pobj" and head.head.lower_ == "as"
+        if person.kind in ("noun", "name") and not person.is_possessor:
+            if as_a and person.kind == "noun":
+                continue
+            if head.dep_ in ("attr", "oprd", "acomp") and not person.is_subject:
+                subject = subject_of(head.head)
+                described = None if subject is None else by_head.get(subject.i)
+                if described and described.plural == person.plural and head.dep_ == "attr":
+                    described.gender = described.gender or person.gender
+                    described.noun = described.noun or person.noun
+                if person.kind == "noun" and (described or subject is None or head.dep_ == "oprd"):
+                    continue
+        kept.append(person)
+    return kept
+
+
+def _groups(persons: Sequence[Person]) -> list[Person]:
+    """ "Ana and Ben" act as one."""
+    members: dict[int, list[Person]] = {}
+    first_of: dict[int, int] = {}
+    ending_at = {person.words.end: person for person in persons}
+    for person in persons:
+        head, doc, start = person.head, person.words.doc, person.phrase.start
+        partner = first_of.get(head.head.i) if head.dep_ == "conj" else None
+        if partner is None and start > 1 and doc[start - 1].lower_ == "and":
+            # The parser often splits an opening "Ana and Ben".
+            before = ending_at.get(start - 1)
+            if before and before.phrase[0].is_sent_start and head.dep_ != "poss":
+                partner = first_of[before.head.i]
+        first_of[head.i] = head.i if partner is None else partner
+        members.setdefault(first_of[head.i], []).append(person)
+    return [_group(found) for found in members.values() if len(found) > 1]
+
+
+def _group(members: list[Person]) -> Person:
+    first, last = members[0], members[-1]
+    doc = first.words.doc
+    phrase = doc[first.phrase.start : last.phrase.end]
+    return Person(
+        kind="group",
+        words=doc[first.words.start : last.words.end],
+        phrase=phrase,
+        head=first.head if last.head.dep_ == "conj" else phrase.root,
+        plural=True,
+        grammatical_person=min(member.grammatical_person for member in members),
+        members=tuple(members),
+    )

@@ -1,0 +1,111 @@
+"""An answer becomes an English sentence about the right person."""
+
+import re
+
+from gdin_allennlp.knowledge import grammar
+from gdin_allennlp.knowledge.grammar import agree, is_adverb, verb_forms, word_classes
+from gdin_allennlp.scenes.characters import Character
+
+_OPENINGS = {
+    "xIntent": "wanted",
+    "xNeed": "needed",
+    "xWant": "wants",
+    "oWant": "wants",
+    "xAttr": "is",
+    "xReact": "feels",
+    "oReact": "feels",
+    "xEffect": "",
+    "oEffect": "",
+}
+_SOMEONE = Character("someone")
+_WORD = re.compile(r"[\w'-]+|[^\w'-]+")
+_BEFORE_A_CLAUSE = frozenset(
+    "after as because before how if so that think thinks until what when where whether while why "
+    "know knows hope hopes sure everything something".split()
+)
+_AUXILIARIES = frozenset("is are was were has does did had".split()) | grammar.MODALS
+_AFTER_AN_OBJECT = frozenset(
+    "a about again an and around at away back by down feel for from happy home in more of off on "
+    "out over some that the to up what with".split()
+)
+
+
+def phrase(relation: str, answer: str, x: Character | None, y: Character | None) -> str | None:
+    """None if the answer cannot be said of the relation's person."""
+    form = grammar.standard_form(relation, answer)
+    own, other = (x, y) if relation.startswith("x") else (y, x)
+    if form is None or own is None:
+        return None
+    placeholder = "PersonX" if relation.startswith("x") else "PersonY"
+    owns = form.startswith("'s ")
+    predicate = form.removeprefix("'s ") if owns else f"{_OPENINGS[relation]} {form}".strip()
+    # Words are at the even places, and what separates them at the odd ones.
+    pieces = _WORD.findall(predicate)
+    words = pieces[::2]
+    if not owns:
+        _agree_from(words, 0, own.agreement, also_joined=relation in grammar.EFFECTS)
+    pieces[::2] = _with_people(words, placeholder, own, other or _SOMEONE)
+    sentence = f"{own.as_owner if owns else own.name} {''.join(pieces)}"
+    return sentence[0].upper() + sentence[1:]
+
+
+def _agree_from(words: list[str], start: int, subject: str, also_joined: bool = False) -> None:
+    """Makes the first verb from `start` on suit the subject, and the verbs joined to it."""
+    at = next((n for n in range(start, len(words)) if not is_adverb(words[n])), None)
+    if at is None:
+        return
+    if words[at] not in ("wanted", "needed"):
+        words[at] = agree(words[at], subject)
+    for n in range(at + 1, len(words) - 1) if also_joined and subject != "he" else ():
+        if words[n] in ("and", "or", "but", "then") and "VBZ" in verb_forms(words[n + 1]):
+            # Not the nouns of "gets cuts and bruises".
+            after_a_plural = n - 1 > at and words[n - 1].endswith("s") and n + 2 == len(words)
+            if not after_a_plural or "NOUN" not in word_classes(words[n + 1]):
+                words[n + 1] = agree(words[n + 1], subject)
+
+
+def _with_people(words: list[str], placeholder: str, own: Character, other: Character) -> list[str]:
+    again = own.by_pronoun()
+    for n, word in enumerate(words):
+        before = words[n - 1] if n else ""
+        after = words[n + 1] if n + 1 < len(words) else ""
+        is_first_object = n <= 3 and bool(verb_forms(before)) and _is_first_verb(words, n - 1)
+        if word.startswith(("PersonX", "PersonY", "PersonZ")):
+            who = again if word.startswith(placeholder) else other
+            who = Character("someone else") if word.startswith("PersonZ") else who
+            if word.endswith("'s"):
+                words[n] = who.as_owner
+            elif after in _AUXILIARIES or (before in _BEFORE_A_CLAUSE and _is_finite(after)):
+                words[n] = who.name
+                _agree_from(words, n + 1, who.agreement)
+            else:
+                words[n] = own.reflexive if who is again and is_first_object else who.as_object
+        elif word.endswith(("self", "selves")) and word.startswith(("him", "her", "the", "my", "one")):
+            words[n] = own.reflexive
+        elif word in ("him", "her") and (word == "him" or not after or after in _AFTER_AN_OBJECT):
+            words[n] = (other if is_first_object else again).as_object
+        elif word in grammar.POSSESSIVES and (after or word != "his"):
+            words[n] = again.as_owner
+        elif word in ("he", "she", "i") or (word == "they" and not _follows_a_plural(words, n)):
+            words[n] = again.name
+            _agree_from(words, n + 1, again.agreement)
+        elif word == "me":
+            words[n] = again.as_object
+    return words
+
+
+def _is_first_verb(words: list[str], at: int) -> bool:
+    skipped = ("to", "wanted", "needed", "want", "wants")
+    return all(word in skipped or is_adverb(word) for word in words[:at])
+
+
+def _is_finite(word: str) -> bool:
+    return bool({"VBZ", "VBD"} & set(verb_forms(word)))
+
+
+def _follows_a_plural(words: list[str], at: int) -> bool:
+    """ "To pick the apples before they rot" is about the apples."""
+    return any(
+        word in ("people", "others", "children") or (word.endswith("s") and "NOUN" in word_classes(word))
+        for word in words[1:at]
+    )
