@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from more_itertools import map_reduce
 
 from gdin_allennlp.scenes.lexicon import Gender
-from gdin_allennlp.scenes.parsing import quotations
+from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.scenes.person import Person
 
 _PRONOUNS = {

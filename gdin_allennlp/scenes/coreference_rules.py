@@ -11,7 +11,7 @@ from gdin_allennlp.scenes import lexicon
 from gdin_allennlp.scenes.coreference import CoreferenceResolver
 from gdin_allennlp.scenes.dialogue import Dialogue
 from gdin_allennlp.scenes.lexicon import Gender, key
-from gdin_allennlp.scenes.person import Person, subject_of
+from gdin_allennlp.scenes.person import SUBJECTS, Person, subject_of
 
 _SAME_NOUN = {
     **dict.fromkeys(["mom", "mum", "mommy", "mama", "mamma", "momma"], "mother"),
@@ -23,11 +23,12 @@ _SAME_NOUN = {
     "policeman": "officer",
     "hubby": "husband",
 }
-_ANYONE = ("boy", "girl", "man", "woman", "lady", "child", "guy", "fellow", "gentleman", "lad")
 _SEVERAL = ("couple", "pair", "friend", "boy", "girl", "child", "group", "sibling", "duo")
 _CONTRASTS = frozenset("other another second third next new different older younger first".split())
 _MENTIONS_TO_LOOK_BACK = 40
+_MENTIONS_TO_ANNOUNCE = 6
 _DECAY_PER_SENTENCE = 0.5
+_DECAY_PER_TOKEN = 0.98
 
 
 @dataclass(eq=False)
@@ -44,7 +45,9 @@ class _Entity:
         self.mentions.append(person)
         if person.kind == "name" and all(n.phrase.text != person.phrase.text for n in self.names):
             self.names.append(person)
-        certain = person.kind != "name" or bool(person.title or person.noun)
+        certain = person.kind != "name" or bool(
+            lexicon.TITLES.get(person.title) or lexicon.noun_gender(person.noun)
+        )
         if person.gender and not self.is_gender_certain:
             self.gender, self.is_gender_certain = person.gender, certain
         collective = person.kind == "indefinite" or person.noun in lexicon.words("nouns_group")
@@ -64,9 +67,11 @@ class RuleResolver(CoreferenceResolver):
     def resolve(self, doc: Doc, persons: Sequence[Person]) -> Sequence[Hashable]:
         reading = _Reading(doc, persons)
         entities: dict[Person, Hashable] = {person: reading.read(person) for person in persons}
-        for inside, speaker, hearer in reading.dialogue.turns(entities.__getitem__):
+        for inside, speaker, hearer in reading.dialogue.turns(entities):
             for person in inside:
-                if person.grammatical_person == 2 and not person.members:
+                called = person.is_addressed and len(reading.mentions_of(person)) == 1
+                called = called and person.kind == "noun" and not person.plural
+                if called or (person.grammatical_person == 2 and not person.members):
                     entities[person] = hearer
                 elif person.grammatical_person == 1 and not person.plural:
                     entities[person] = speaker
@@ -91,12 +96,16 @@ class _Reading:
         if person.kind == "noun":
             entity.owner = entity.owner or self._owner(person)
         if person.grammatical_person == 3:
-            self._third_persons.append(person)
+            if not (person.is_addressed and self.dialogue.is_quoted(person)):
+                self._third_persons.append(person)
             words = [key(t.text) for t in person.words] if person.kind == "name" else []
             for word in filter(None, [*words, _SAME_NOUN.get(person.noun, person.noun)]):
                 self._by_word[word].pop(entity, None)
                 self._by_word[word][entity] = None
         return entity
+
+    def mentions_of(self, person: Person) -> list[Person]:
+        return self._entity_of[person].mentions
 
     def _find(self, person: Person) -> _Entity | None:
         if person.grammatical_person < 3:
@@ -106,7 +115,8 @@ class _Reading:
             entity.plural = True
             return entity
         if person.kind == "name":
-            return self._same_name(person) or self._announced(person)
+            known = self._same_name(person) or self._introduced(person)
+            return known or self._same_title(person) or self._announced(person)
         if person.kind == "noun":
             return self._same_noun(person) or self._announced(person)
         if person.kind == "indefinite":
@@ -124,19 +134,37 @@ class _Reading:
                     return entity
         return None
 
-    def _announced(self, person: Person) -> _Entity | None:
-        """The "she" of "When she woke, Ann sang"."""
-        if not person.is_subject or person.head.head.dep_ != "ROOT":
+    def _introduced(self, name: Person) -> _Entity | None:
+        """As in "Her name was Sue"."""
+        subject = subject_of(name.head.head) if name.head.dep_ == "attr" else None
+        if subject is None or subject.lower_ != "name":
             return None
-        for earlier in self._third_persons[-3:]:
+        owners = (self._by_head.get(child.i) for child in subject.children)
+        return next((self._entity_of.get(owner) for owner in owners if owner), None)
+
+    def _same_title(self, name: Person) -> _Entity | None:
+        """ "The doctor" turns out to be "Dr. Rao"."""
+        unnamed = (e for e in self._latest(name.noun) if not e.names and not e.plural)
+        return next(unnamed, None) if name.title else None
+
+    def _announced(self, person: Person) -> _Entity | None:
+        """Someone who has only been "she" so far, as in "When she woke, Ann sang"."""
+        is_topic = person.is_subject or (person.kind == "name" and person.is_possessor)
+        if not is_topic or person.phrase[0].lower_ in ("a", "an", "another", "some"):
+            return None
+        owner = self._owner(person)
+        for earlier in reversed(self._third_persons[-_MENTIONS_TO_ANNOUNCE:]):
             entity = self._entity_of[earlier]
+            same_sentence = self._distance(earlier, person) == 0
             if (
-                self._distance(earlier, person) == 0
-                and all(m.kind == "pronoun" and not self._distance(m, person) for m in entity.mentions)
+                all(mention.kind == "pronoun" for mention in entity.mentions[:_MENTIONS_TO_ANNOUNCE])
+                and entity.mentions[-1].kind == "pronoun"
+                and (person.head.head.dep_ == "ROOT" or not same_sentence)
                 and not self.dialogue.is_quoted(earlier)
-                and earlier.head not in person.phrase
+                and entity is not owner
                 and entity.plural == person.plural
                 and entity.allows(person.gender)
+                and (same_sentence or person.kind == "name")
             ):
                 return entity
         return None
@@ -166,10 +194,6 @@ class _Reading:
             return None
         if word in _SEVERAL and (noun.plural or word in ("couple", "pair", "group", "duo")):
             return self._most_salient(noun, lambda entity: entity.mentions[0].kind == "group")
-        if word in _ANYONE and not noun.plural and noun.is_subject and len(noun.phrase) > 2:
-            return self._most_salient(
-                noun, lambda entity: bool(entity.names) and entity.gender == noun.gender
-            )
         return None
 
     def _antecedent(self, pronoun: Person) -> _Entity | None:
@@ -180,8 +204,9 @@ class _Reading:
         is_object = pronoun.head.dep_ in ("dobj", "dative") or (
             pronoun.head.dep_ == "pobj" and pronoun.head.head.lower_ in ("to", "at", "for", "from")
         )
-        excluded = subject if is_object and not pronoun.is_reflexive else None
-        if pronoun.is_object and pronoun.head.dep_ != "dobj":
+        purpose = pronoun.head.head.dep_ in ("advcl", "acl", "relcl") and pronoun.head.head.tag_ == "VB"
+        excluded = subject if is_object and not pronoun.is_reflexive and not purpose else None
+        if pronoun.is_object and pronoun.head.dep_ in SUBJECTS:
             excluded = self._clause_subject(pronoun.head.head)
         favourite = subject if pronoun.is_possessor else None
 
@@ -219,6 +244,7 @@ class _Reading:
             entity = self._entity_of[earlier]
             if fits(entity):
                 weight = _weight(earlier) * _DECAY_PER_SENTENCE ** self._distance(earlier, person)
+                weight *= _DECAY_PER_TOKEN ** (person.head.i - earlier.head.i)
                 # Speakers do not call themselves "she", and narrators speak of who is present.
                 salience[entity] += weight * (1 if quoted == self.dialogue.is_quoted(earlier) else 0.2)
         for entity in salience:

@@ -73,7 +73,7 @@ def _capitalised_runs(doc: Doc, nouns: frozenset[str]) -> Iterator[Words]:
         while end < len(doc) and not doc[end].is_sent_start:
             joins = (
                 (doc[end].text == "-" and not doc[end].whitespace_)
-                or (doc[end].text == "." and key(doc[end - 1].text) in TITLES)
+                or (doc[end].text == "." and key(doc[end - 1].text) in (*TITLES, "st"))
                 or doc[end].text in _PARTICLES
             )
             if not (fits[end] or (joins and fits[end + 1])) or _starts_another_name(doc[end]):
@@ -98,7 +98,11 @@ def _starts_another_name(token: Token) -> bool:
 def _modifies_a_noun(run: Words) -> bool:
     """As in "a Harry Potter book". An opening name only looks so when its verb is mistaken."""
     last = run[-1]
-    return last.dep_ == "compound" and last.head.i >= run.end and not _opens_a_sentence(run[0])
+    modifies = last.dep_ in ("compound", "amod", "npadvmod", "nmod") and last.head.i == run.end
+    modifies = modifies and last.head.tag_ not in ("VBD", "VBZ", "POS", "MD")
+    return (modifies or last.dep_ == "compound" and last.head.i > run.end) and not (
+        _opens_a_sentence(run[0])
+    )
 
 
 def _split_title(run: Words, nouns: frozenset[str]) -> Person | None:
@@ -114,11 +118,10 @@ def _split_title(run: Words, nouns: frozenset[str]) -> Person | None:
     if not title and key(words[-1].text) in (*nouns.intersection([key(words.text)]), *TITLES):
         if not is_given_name(words.text):
             return None
-    if not title or title not in TITLES or len(words) > 1:
-        gender = gender or lexicon.name_gender(words[0].text)
+    gender = gender or lexicon.name_gender(words[0].text)
     before = run.doc[max(run.start - 1, 0)]
     family = before.lower_ == "the" and not title and words.text.endswith("s")
-    noun = title if title in nouns else ""
+    noun = title if title in nouns else {"dr": "doctor", "prof": "professor"}.get(title, "")
     return Person("name", words, run, run.root, gender, family, title=title, noun=noun)
 
 
@@ -134,7 +137,7 @@ def _is_a_time(words: Words) -> bool:
 def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
     words, head = name.words, name.head
     first, last = key(words[0].text), key(words[-1].text)
-    if name.title in TITLES:
+    if name.title in TITLES or _is_in_a_speech_tag(name.phrase):
         return True
     if _is_a_time(words) or (len(words) > 1 and last in lexicon.words("place_words")):
         return False
@@ -144,6 +147,10 @@ def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
         return False
     if any(child.dep_ == "det" for child in head.children):
         return name.plural and head.ent_type_ == "PERSON" and not is_common_word(last)
+    if head.ent_type_ in ("NORP", "LANGUAGE") and head.dep_ not in (*SUBJECTS, "poss"):
+        return False
+    if words.text == "God":
+        return head.dep_ in (*SUBJECTS, "dobj", "dative") and head.head.lemma_ != "thank"
     if head.dep_ == "oprd" and head.head.lower_ == "named":
         return head.ent_type_ not in ("GPE", "FAC")
     is_a_place = head.dep_ == "pobj" and head.head.lower_ in ("in", "at", "near", "into")
@@ -153,18 +160,30 @@ def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
             is_thing = is_a_place or (goes_there and head.ent_type_ == "GPE") or len(words) > 1
             return not is_thing
         return True
-    if words.text.isupper() or is_a_place:
-        return False
+    is_a_goal = head.head.lower_ == "to" and head.head.head.lemma_ in ("go", "drive", "fly", "move")
+    if words.text.isupper() or is_a_place or is_a_goal:
+        return head.dep_ in SUBJECTS and _is_followed_by_he_or_she(name)
     if is_common_word(last) and (words.text not in inside_a_sentence or len(words) > 1):
         return head.dep_ in SUBJECTS and _is_followed_by_he_or_she(name)
     if head.dep_ in SUBJECTS or head.dep_ == "poss":
+        if head.dep_ == "poss" and not is_common_word(last) and _opens_a_sentence(words[0]):
+            return head.ent_type_ != "GPE"
         acts = lexicon.is_verb_of(head.head, "mind", "animate")
         return head.pos_ == "PROPN" and (
             acts or head.ent_type_ not in _PLACES or _is_followed_by_he_or_she(name)
         )
     if head.dep_ in ("dobj", "dative") and lexicon.is_verb_of(head.head, "to_people"):
         return head.ent_type_ not in _PLACES[:3]
-    return head.ent_type_ == "PERSON" and not is_common_word(last)
+    return head.ent_type_ == "PERSON" and not any(is_common_word(t.text) for t in words)
+
+
+def _is_in_a_speech_tag(words: Words) -> bool:
+    """As in `"No," said Turkey` and `"No," Slim said`."""
+    doc, start, end = words.doc, words.start, words.end
+    if start >= 2 and doc[start - 2].is_quote and lexicon.is_verb_of(doc[start - 1], "speech"):
+        return True
+    after_a_quote = start >= 2 and doc[start - 1].is_quote and doc[start - 2].text in ",!?"
+    return after_a_quote and end < len(doc) and doc[end].tag_ == "VBD"
 
 
 def _is_followed_by_he_or_she(name: Person) -> bool:

@@ -11,6 +11,7 @@ from gdin_allennlp.scenes.person import SUBJECTS, Person
 
 _ALWAYS_PLURAL = ("people", "police", "folk", "townspeople", "townsfolk", "personnel")
 _AGENT_ENDINGS = ("er", "or", "ist", "ian", "ant", "ee", "man")
+_AFFIXES = {"ex", "co", "step", "grand", "great", "in", "law"}
 _ARGUMENTS = (*SUBJECTS, "dobj", "dative", "pobj", "poss")
 
 
@@ -28,8 +29,8 @@ def find_nouns(doc: Doc, nouns: frozenset[str], names: Sequence[Person]) -> Iter
     for words in candidates:
         forms = _forms(words)
         noun = next((form for form in forms if form in characters), None)
-        if noun and not _is_an_amount(noun, words):
-            plural = noun in _ALWAYS_PLURAL or noun not in (key(words.text), key(words[-1].text))
+        if noun and not _is_an_idiom(noun, words):
+            plural = noun in _ALWAYS_PLURAL or noun not in (key(words.text.replace(" ", "")), key(words[-1].text))
             phrase = doc[_phrase_start(words) : words.end]
             gender = None if plural else lexicon.noun_gender(noun)
             yield Person("noun", words, phrase, words.root, gender, plural, noun=noun)
@@ -40,8 +41,9 @@ def _nouns(doc: Doc, name_starts: set[int]) -> Iterator[Words]:
     start = 0
     while start < len(doc):
         end = start + 1
-        while end + 1 < len(doc) and doc[end].text == "-" and not doc[end].whitespace_:
-            if doc[end - 1].whitespace_:
+        while end + 1 < len(doc) and doc[end].text == "-":
+            spaced = doc[end - 1].whitespace_ or doc[end].whitespace_
+            if spaced and not {doc[end - 1].lower_, doc[end + 1].lower_} & _AFFIXES:
                 break
             end += 2
         head = doc[start:end].root if end > start + 1 else doc[start]
@@ -56,11 +58,11 @@ def _nouns(doc: Doc, name_starts: set[int]) -> Iterator[Words]:
 
 def _before_its_verb(noun: Token, end: int) -> bool:
     """The parser reads "The cashier smiles." as one noun phrase."""
-    return noun.head.i == end and noun.head.dep_ == "ROOT" and noun.head.tag_ == "NNS"
+    return noun.head.i == end and noun.head.dep_ == "ROOT" and noun.head.tag_ in ("NNS", "VBZ")
 
 
 def _forms(words: Words) -> list[str]:
-    spellings = dict.fromkeys([key(words.text), key(words[-1].text)])
+    spellings = dict.fromkeys([key(words.text.replace(" ", "")), key(words[-1].text)])
     return [form for word in spellings for form in (word, *lexicon.singulars(word))]
 
 
@@ -76,22 +78,30 @@ def _is_a_character(noun: str, words: Words, name_starts: set[int]) -> bool:
         return thinks or said or capitalised or (is_named and _names_the_noun(head, doc[after]))
     if noun in lexicon.words("nouns_ambiguous"):
         addressed = head.dep_ in ("dobj", "dative") and is_verb_of(head.head, "to_people")
-        return thinks or addressed or (is_subject and is_verb_of(head.head, "animate"))
+        moves = head.head.lemma_ in ("go", "come") and any(c.lower_ == "to" for c in head.head.rights)
+        acts = is_subject and (moves or is_verb_of(head.head, "animate"))
+        return thinks or addressed or acts or _is_called_who(head)
+    if noun in ("other", "one") and head.tag_ == "NNS":
+        return _is_called_who(head) or (is_subject and is_verb_of(head.head, "mind", "animate"))
     is_agent = noun.endswith(_AGENT_ENDINGS) and noun not in ("letter", "paper", "newspaper")
-    return thinks and is_agent and head.pos_ == "NOUN"
+    return is_agent and head.pos_ == "NOUN" and (thinks or _is_called_who(head))
+
+
+def _is_called_who(noun: Token) -> bool:
+    return any(token.lower_ == "who" for token in noun.doc[noun.i + 1 : noun.i + 2])
 
 
 def _names_the_noun(noun: Token, name: Token) -> bool:
     return noun.head == name or (noun.is_ancestor(name) and name.dep_ not in SUBJECTS)
 
 
-def _is_an_amount(noun: str, words: Words) -> bool:
-    """As in "a couple of days", or "in public"."""
+def _is_an_idiom(noun: str, words: Words) -> bool:
+    """As in "a couple of days", "in public" and "off guard"."""
     before = words.doc[max(words.start - 1, 0)].lower_
-    return (noun == "couple" and before == "a" and words.root.dep_ != "nsubj") or (
-        noun in ("couple", "public")
-        and (before == "in" or any(t.lower_ == "of" for t in words.doc[words.end :][:1]))
-    )
+    if noun == "couple":
+        is_counted = any(t.lower_ == "of" for t in words.doc[words.end : words.end + 1])
+        return is_counted or (before == "a" and words.root.dep_ != "nsubj")
+    return (before, noun) in (("in", "public"), ("in", "person"), ("off", "guard"), ("on", "guard"))
 
 
 def _phrase_start(words: Words) -> int:

@@ -14,6 +14,7 @@ from spacy.tokens import Span as Words
 
 from gdin_allennlp.cache import digest_files
 from gdin_allennlp.errors import MissingResourceError
+from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.schema import Passage, Span, passage_text
 
 _STOP = re.compile(r"[.!?…]+")
@@ -84,25 +85,6 @@ def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:
     return parses
 
 
-def quotations(doc: Doc) -> list[Words]:
-    """What stands in double quotes, the marks included."""
-    found, start = [], None
-    for token in doc:
-        if token.text not in ('"', "“", "”", "``", "''"):
-            continue
-        before = token.i == 0 or bool(token.nbor(-1).whitespace_)
-        after = token.i == len(doc) - 1 or bool(token.whitespace_)
-        if token.text != '"':
-            opens = token.text in ("“", "``")
-        else:
-            opens = before if before != after else start is None
-        if start is not None:
-            # A second opening mark goes on with the speech in a new paragraph.
-            found.append(doc[start : token.i + (not opens)])
-        start = token.i if opens else None
-    return found
-
-
 def _clean(text: str) -> tuple[str, list[int]]:
     characters, offsets = [" "], [0]
     for offset, character in enumerate(text.translate(_PLAIN_QUOTES)):
@@ -157,6 +139,8 @@ def _starts_after(stop: Token, token: Token) -> bool | None:
         return None if stop.is_lower and not token.is_lower else False
     if stop.i < token.i - 1 and stop.text != ".":  # "Stop!" she said.
         return False if token.is_lower else None
+    if stop.i < token.i - 1 and token.text in ("said", "replied", "asked", "answered"):
+        return False
     if stop.text in (".", "!", "?"):
         return not (stop.i and stop.nbor(-1).lower_ in ("mr", "mrs", "ms", "dr", "st"))
     return False if token.is_lower and stop.text[0] in ".…" else None

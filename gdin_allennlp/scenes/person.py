@@ -47,6 +47,16 @@ class Person:
         return any(token.tag_ == "POS" for token in following)
 
     @property
+    def is_addressed(self) -> bool:
+        """As in "Come here, Tom"."""
+        doc, phrase = self.words.doc, self.phrase
+        if self.kind not in ("name", "noun") or phrase.start == 0 or phrase.end == len(doc):
+            return False
+        before, after = doc[phrase.start - 1], doc[phrase.end]
+        is_bare = self.kind == "name" or len(phrase) == 1 or phrase[0].lower_ == "my"
+        return is_bare and (before.is_quote or before.text == ",") and after.text in ",.!?;"
+
+    @property
     def anchor(self) -> Token:
         """The token whose role the person has: "one" for "one of her friends"."""
         of = self.head.head

@@ -67,7 +67,7 @@ def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
         head = person.anchor
         while head.dep_ == "conj" and head.head.pos_ in ("NOUN", "PROPN"):
             head = head.head
-        as_a = head.dep_ == "pobj" and head.head.lower_ == "as"
+        as_a = head.dep_ == "pobj" and head.head.lower_ in ("as", "like")
         if person.kind in ("noun", "name") and not person.is_possessor:
             if as_a and person.kind == "noun":
                 continue
@@ -77,28 +77,49 @@ def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
                 if described and described.plural == person.plural and head.dep_ == "attr":
                     described.gender = described.gender or person.gender
                     described.noun = described.noun or person.noun
-                if person.kind == "noun" and (described or subject is None or head.dep_ == "oprd"):
+                if person.kind == "noun" and (described or subject is None or _is_a_kind(person)):
                     continue
         kept.append(person)
     return kept
 
 
+def _is_a_kind(noun: Person) -> bool:
+    return noun.head.dep_ == "oprd" or noun.phrase[0].lower_ in ("a", "an")
+
+
 def _groups(persons: Sequence[Person]) -> list[Person]:
     """ "Ana and Ben" act as one."""
-    members: dict[int, list[Person]] = {}
-    first_of: dict[int, int] = {}
-    ending_at = {person.words.end: person for person in persons}
+    by_anchor = {person.anchor.i: person for person in persons}
+    ending_at = {person.phrase.end: person for person in persons}
+    partner: dict[Person, Person] = {}
     for person in persons:
-        head, doc, start = person.head, person.words.doc, person.phrase.start
-        partner = first_of.get(head.head.i) if head.dep_ == "conj" else None
-        if partner is None and start > 1 and doc[start - 1].lower_ == "and":
-            # The parser often splits an opening "Ana and Ben".
-            before = ending_at.get(start - 1)
-            if before and before.phrase[0].is_sent_start and head.dep_ != "poss":
-                partner = first_of[before.head.i]
-        first_of[head.i] = head.i if partner is None else partner
-        members.setdefault(first_of[head.i], []).append(person)
+        anchor = person.anchor
+        if anchor.dep_ == "conj" and (before := by_anchor.get(anchor.head.i)):
+            partner[person] = before
+        # The parser often takes the first of "Chris, Ana and I left" for a clause of its own.
+        later, separators = person, (("and",), (",", "and"))
+        while person.is_subject and (before := _listed_before(later, separators, ending_at)):
+            partner[later], later, separators = before, before, ((",",),)
+    members: dict[Person, list[Person]] = {}
+    for person in persons:
+        first = person
+        while first in partner and partner[first].head < first.head:
+            first = partner[first]
+        members.setdefault(first, []).append(person)
     return [_group(found) for found in members.values() if len(found) > 1]
+
+
+def _listed_before(
+    person: Person, separators: Sequence[tuple[str, ...]], ending_at: dict[int, Person]
+) -> Person | None:
+    doc, start = person.words.doc, person.phrase.start
+    for separator in separators:
+        end = start - len(separator)
+        before = ending_at.get(end)
+        if before and tuple(token.lower_ for token in doc[end:start]) == separator:
+            taken = before.head.dep_ in ("dobj", "pobj", "dative", "attr") or before.is_object
+            return None if taken else before
+    return None
 
 
 def _group(members: list[Person]) -> Person:
@@ -109,7 +130,7 @@ def _group(members: list[Person]) -> Person:
         kind="group",
         words=doc[first.words.start : last.words.end],
         phrase=phrase,
-        head=first.head if last.head.dep_ == "conj" else phrase.root,
+        head=last.head if last.head.dep_ in SUBJECTS else first.head,
         plural=True,
         grammatical_person=min(member.grammatical_person for member in members),
         members=tuple(members),

@@ -71,10 +71,12 @@ def _are_people(
     is_subject = they.dep_ == "nsubj"
     if is_subject and is_verb_of(verb, "mind"):
         return True
-    if they.dep_ == "dative" or (not is_subject and is_verb_of(verb, "to_people")):
-        return they.dep_ != "poss"
+    if not is_subject and they.dep_ != "poss" and is_verb_of(verb, "to_people"):
+        return True
     thing = things[-1].i if things else -1
     crowd = crowds[bisect_left(crowds, they.i) - 1] if bisect_left(crowds, they.i) else -1
+    if they.dep_ == "dative" and crowd >= start:
+        return True
     if is_subject and (is_verb_of(verb, "animate") or verb.lemma_ in ("go", "have", "get", "do")):
         animal = bool(things) and things[-1].lemma_.lower() in lexicon.words("animals")
         return not animal or crowd >= start
@@ -87,7 +89,9 @@ def _are_people(
         return last_they[1]
     if they.dep_ == "poss":
         subject = subject_of(next((t for t in they.ancestors if t.pos_ in ("VERB", "AUX")), they))
-        if subject is not None and subject.i < they.i and subject.lower_ != "it":
+        if subject is not None and subject.lower_ in ("i", "he", "she") and crowd < start:
+            return False
+        if subject is not None and subject.i < they.i and subject.tag_ in ("NNS", "NNPS"):
             return not _is_plural_thing(subject) or subject.i in taken
     if crowd > thing:
         return True

@@ -6,7 +6,7 @@ from spacy.tokens import Span as Words
 from spacy.tokens import Token
 
 from gdin_allennlp.scenes.lexicon import is_verb_of
-from gdin_allennlp.scenes.person import Person
+from gdin_allennlp.scenes.person import SUBJECTS, Person
 
 _GIVING = frozenset(
     "bring deliver give hand lend mail offer pass read sell send serve show teach write".split()
@@ -19,10 +19,14 @@ def assign_roles(
     members = {member for person in persons for member in person.members}
     persons = sorted((p for p in persons if p not in members), key=lambda p: p.words.start)
     x = _person_x(sentence, persons)
-    # In "my wife and I left", "my" is part of PersonX.
-    same = {entities[person] for person in (x, *x.members)} if x else set()
-    others = [p for p in persons if entities[p] not in same and not p.is_reflexive]
+    others = [p for p in persons if not p.is_reflexive and not (x and _is_part_of(p, x, entities))]
     return x, min(others, key=_rank_as_person_y, default=None)
+
+
+def _is_part_of(person: Person, x: Person, entities: Mapping[Person, int]) -> bool:
+    """In "my wife and I packed my bags", "my" is no second person."""
+    in_group = person.is_possessor and any(entities[person] == entities[m] for m in x.members)
+    return in_group or entities[person] == entities[x]
 
 
 def _person_x(sentence: Words, persons: Sequence[Person]) -> Person | None:
@@ -33,18 +37,35 @@ def _person_x(sentence: Words, persons: Sequence[Person]) -> Person | None:
     for person in subjects:
         if person.anchor.head == main and person.anchor != main:
             return person
-    return next(iter(subjects), None)
+    described = [p for p in persons if _is_subject_as_who(p)]
+    return next(iter(subjects or described), None)
+
+
+def _is_subject_as_who(person: Person) -> bool:
+    clauses = (child for child in person.head.rights if child.dep_ == "relcl")
+    return any(c.lower_ == "who" and c.dep_ in SUBJECTS for verb in clauses for c in verb.lefts)
 
 
 def _main_verb(sentence: Words) -> Token:
-    """Of two clauses with only a comma between them, the parser makes the second the root."""
     verb = sentence.root
-    while not is_verb_of(verb, "speech", "mind"):
+    # With no comma in "After we left we slept", the parser makes the first verb the root.
+    if any(child.dep_ == "mark" and child.i == sentence.start for child in verb.lefts):
+        later = (t.head for t in sentence if t.dep_ in SUBJECTS and t.i > verb.i)
+        return next(later, verb)
+    # Of clauses with only commas between them, it makes the last the root.
+    while not _reports_what_came_before(verb):
         earlier = [child for child in verb.lefts if child.dep_ == "ccomp"]
         if not earlier or any(child.dep_ == "mark" for child in earlier[0].children):
             break
         verb = earlier[0]
     return verb
+
+
+def _reports_what_came_before(verb: Token) -> bool:
+    goes_on = any(child.dep_ in ("ccomp", "xcomp") for child in verb.rights)
+    after_a_quote = any(token.is_quote for token in verb.doc[max(verb.i - 4, 0) : verb.i])
+    is_last = not any(child.pos_ == "VERB" for child in verb.rights)
+    return after_a_quote or (is_verb_of(verb, "speech") and is_last and not goes_on)
 
 
 def _stands_as_subject(person: Person, sentence: Words) -> bool:
