@@ -113,7 +113,9 @@ def count_links(nodes: Sequence[Node], text: str, counts: Counter, errors: list[
                 counts[system, "right"] += 2 * (linked and true)
                 counts[system, "all"] += linked + true
             if ours != true:
-                wrong.append(f"{a.mention.text}@{a.event}{'=' if ours else '|'}{b.mention.text}@{b.event}")
+                wrong.append(
+                    f"{a.mention.text}@{a.event}{'=' if ours else '|'}{b.mention.text}@{b.event}"
+                )
     if wrong:
         errors.append(f"links: {' '.join(wrong)}: {text}")
 

@@ -1,5 +1,8 @@
 """Imports everything that registers a name with AllenNLP."""
 
 import gdin_allennlp.data.atomic_reader
-import gdin_allennlp.knowledge
-import gdin_allennlp.models.comet  # noqa: F401
+import gdin_allennlp.data.record_reader
+import gdin_allennlp.models.comet
+import gdin_allennlp.models.gdin_mc
+import gdin_allennlp.modules.gdin
+import gdin_allennlp.predictors.choice  # noqa: F401

@@ -59,7 +59,8 @@ def predictor_reads_its_input(module: ModuleType) -> Iterator[None]:
     """`predict` hides the file and line from a predictor, and empties its output first.
 
     A predictor with a `read_inputs(path)` method now reads the file itself, with or without
-    `--use-dataset-reader`, and its output is replaced only when complete.
+    `--use-dataset-reader`, and its output is replaced only when complete. Its `report()`, if it
+    has one, is called at the end.
     """
     yield
 
@@ -84,5 +85,6 @@ def predictor_reads_its_input(module: ModuleType) -> Iterator[None]:
             path = self._output_path
             with write_whole(path) if path else nullcontext() as self._output_file:
                 super().run()
+            getattr(self._predictor, "report", lambda: None)()
 
     vars(module)["_PredictManager"] = PredictManager

@@ -71,7 +71,9 @@ class Comet(KnowledgeSource):
         batch_size: int = 32,
         serialization_dir: Optional[str] = None,
     ) -> None:
-        self._model_name = _carry(model_name, serialization_dir) if serialization_dir else model_name
+        self._model_name = (
+            _carry(model_name, serialization_dir) if serialization_dir else model_name
+        )
         self._prompt = prompt and check_prompt(prompt)
         self._batch_size = batch_size
         self._decoding = {

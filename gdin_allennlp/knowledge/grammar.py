@@ -18,8 +18,8 @@ STATES = ("xAttr", "xReact", "oReact")
 
 MODALS = frozenset("can cannot could may might must shall should will would".split())
 ADVERBS = frozenset(
-    "almost already also always barely eventually finally hardly just later longer never no not "
-    "now often sometimes soon still then".split()
+    "almost already also always barely eventually finally hardly just later longer never "
+    "no not now often sometimes soon still then".split()
 )
 DETERMINERS = frozenset(
     "a an another less more no some someone something the everyone everything others".split()
@@ -29,23 +29,45 @@ SUBJECT_PRONOUNS = frozenset("he i she they we you".split())
 
 _THE_PERSON = re.compile(r"(?:the )?(?:other )?person (?!who|to )", re.IGNORECASE)
 _CONTRACTIONS = {
-    **{r"\b(get|want|feel|make|take|become)'s": r"\1s", r"\bwon'?t\b": "will not"},
-    **{r"\bcan'?t\b": "cannot", r"\b(do|does|did|is|are|was|has|have|could|would)n'?t\b": r"\1 not"},
+    **{r"\b(get|want|feel|make|take|become|see)'s": r"\1s", r"\bwon'?t\b": "will not"},
+    **{
+        r"\bcan'?t\b": "cannot",
+        r"\b(do|does|did|is|are|was|has|have|could|would)n'?t\b": r"\1 not",
+    },
     **{r"\b(he|she)'s\b": r"\1 is", r"'re\b": " are", r"'ve\b": " have", r"'ll\b": " will"},
     **{r"\bi'?m\b": "i am", r"\b(he|him|his) ?(?:/| or ) ?(?:she|her)\b": r"\1"},
-    **{r"\b(?:she|her) ?(?:/| or ) ?(he|him|his)\b": r"\1", r"\b(him|them|her) sel(f|ves)": r"\1sel\2"},
+    **{
+        r"\b(?:she|her) ?(?:/| or ) ?(he|him|his)\b": r"\1",
+        r"\b(him|them|her) sel(f|ves)": r"\1sel\2",
+    },
 }
 _BODY = frozenset(
-    "adrenaline ankle arm arms back blood body breath cheeks chest clothes ears eye eyes face feet "
-    "finger fingers foot hair hand hands head heart heartbeat knees leg legs life lips mind mood "
-    "mouth muscles neck nose palms pulse reputation scalp shoulders skin stomach teeth throat "
-    "voice".split()
+    "adrenaline ankle arm arms back blood body breath cheeks chest clothes ears eye eyes "
+    "face feet finger fingers foot hair hand hands head heart heartbeat knees leg legs "
+    "life lips mind mood mouth muscles neck nose palms pulse reputation scalp shoulders "
+    "skin stomach teeth throat voice".split()
 )
 _NEVER_PASSIVE = frozenset(
-    "agree apologize arrive blush cough cry dance die fail frown gasp grin jump laugh leave listen "
-    "nod scream shiver shout sigh sleep smile sneeze succeed sweat talk travel wait walk win work "
-    "yawn yell".split()
+    "agree apologize arrive blush cough cry dance die fail frown gasp grin jump laugh "
+    "leave listen nod scream shiver shout sigh sleep smile sneeze succeed sweat talk "
+    "travel wait walk win work yawn yell".split()
 )
+_BEFORE_A_VERB = frozenset(
+    "am are be become becomes believes decides did discovers do does feel feels finds get "
+    "gets go goes had has have hears help helps hopes is knows learns lets make makes "
+    "realizes says sees thinks was were wishes".split()
+)
+_MOSTLY_VERBS = frozenset(
+    "break buy catch drink eat fall find gain give keep laugh leave look meet need pay "
+    "play put run save say sell show sit sleep smile spend stand start stay stop take talk "
+    "try use wait walk want waste watch win".split()
+)
+_PARTICLES = frozenset("about around at away back down for off out over to up with".split())
+_LINKING_VERBS = ("is", "are", "was", "be", "feel", "feels", "felt", "will")
+_ADJECTIVE = re.compile(
+    r"(\w-\w.*|ed|ing|ive|ful|less|ous|ble|al|ic|ish|ant|ent|struck|[^it]y|[^i]ty)$"
+)
+_STRAY_PLACEHOLDER = re.compile(r"[\w'-]Person[XYZ]|Person[XYZ](?!'s\b)[\w'-]|'s[\w'-]")
 _INTENSIFIERS = frozenset("a an very so too really more less quite not well in like".split())
 
 
@@ -77,11 +99,33 @@ def agree(verb: str, subject: str) -> str:
         return "were" if subject == "they" else "was"
     forms = verb_forms(verb)
     lemma = forms.get("VBZ") or forms.get("VBP") or forms.get("VB")
-    if lemma is None or verb in MODALS or ("VBD" in forms and forms["VBD"] != verb):
+    if lemma is None or verb in MODALS or forms.get("VBD", verb) != verb:
         return verb
     if lemma == "be":
         return {"I": "am", "he": "is", "they": "are"}[subject]
-    return lemminflect.getInflection(lemma, "VBZ")[0] if subject == "he" else lemma
+    if subject != "he":
+        return lemma
+    return verb if "VBZ" in forms else lemminflect.getInflection(lemma, "VBZ")[0]
+
+
+def agree_with(words: list[str], start: int, subject: str, also_joined: bool = False) -> None:
+    """Makes the first verb from `start` on suit the subject, and the verbs joined to it."""
+    at = next((n for n in range(start, len(words)) if not is_adverb(words[n])), None)
+    if at is None:
+        return
+    verb = words[at].rstrip(",")
+    tags = {"VB"} if "VB" in verb_forms(verb) else {"VBZ"}
+    words[at] = agree(verb, subject) + words[at][len(verb) :]
+    for n in range(at + 1, len(words)) if also_joined else ():
+        word, before = words[n].rstrip(","), words[n - 1]
+        if word in ("to", "that", "who", "which") and tags == {"VB"}:
+            break
+        if before in ("and", "or", "but", "then") or before.endswith(","):
+            # Not the nouns of "gets cuts and bruises".
+            is_a_noun = "NOUN" in word_classes(word) and n + 1 == len(words) and n - 2 > at
+            is_a_noun = is_a_noun and words[n - 2].endswith("s") == word.endswith("s")
+            if word in ("was", "were") or (tags & set(verb_forms(word)) and not is_a_noun):
+                words[n] = agree(word, subject) + words[n][len(word) :]
 
 
 def first_usable(relation: str, answers: Iterable[str]) -> str | None:
@@ -93,6 +137,8 @@ def standard_form(relation: str, answer: str) -> str | None:
     text = clean_answer(answer)
     if text is None or relation not in (*WISHES, *EFFECTS, *STATES):
         return text
+    if _STRAY_PLACEHOLDER.search(text):
+        return None
     own = "PersonX" if relation.startswith("x") else "PersonY"
     words = _words(_THE_PERSON.sub(f"{own} ", text, 1) if _THE_PERSON.match(text) else text)
     if words[0] in POSSESSIVES or words[0] in (f"{own}'s", "'s"):
@@ -100,6 +146,8 @@ def standard_form(relation: str, answer: str) -> str | None:
             return " ".join(["'s", *words[1:]]) if _has_finite_verb(words[2:]) else None
     elif words[0] == own or words[0] in SUBJECT_PRONOUNS:
         words = words[1:]
+        if relation in EFFECTS and words and "VB" in verb_forms(words[0]):  # Not a noun, then.
+            agree_with(words, 0, "he", also_joined=True)
     if not words or not words[0][0].isalpha():
         return None
     form = _wish if relation in WISHES else _effect if relation in EFFECTS else _state
@@ -120,9 +168,9 @@ def _words(text: str) -> list[str]:
 
 
 def _has_finite_verb(words: list[str]) -> bool:
-    return any(word in MODALS or {"VBZ", "VBP", "VBD"} & set(verb_forms(word)) for word in words) or (
-        bool(words) and "VB" in verb_forms(words[0])
-    )
+    return any(
+        word in MODALS or {"VBZ", "VBP", "VBD"} & set(verb_forms(word)) for word in words
+    ) or (bool(words) and "VB" in verb_forms(words[0]))
 
 
 def _verb_at(words: list[str]) -> int:
@@ -159,45 +207,64 @@ def _effect(words: list[str]) -> list[str] | None:
     if words[0] == "to" and len(words) > 1:
         words = words[1:]
     at = _verb_at(words)
-    before, word, after = words[:at], words[at], words[at + 1 :]
-    forms = verb_forms(word)
-    if word in _BODY and after and after[0] not in DETERMINERS and _has_finite_verb(after[:2]):
-        return ["'s", *words]
-    if after and (after[0] in ("is", "are", "was", "gets", "becomes", "goes", "has") or
-                  after[0] in SUBJECT_PRONOUNS - {"you"}) and word not in _REPORTING:
-        return None  # A clause with a subject of its own: "water is spilled".
-    if before[-1:] == ["no"]:
+    before, word, after = words[:at], words[at].rstrip(","), words[at + 1 :]
+    forms, is_adjective = verb_forms(word), "ADJ" in word_classes(word)
+    if word in _BODY and after and _has_finite_verb(after[:2]) and after[0] not in _PARTICLES:
+        return None if after[0] in DETERMINERS else ["'s", *words]
+    if before[-1:] == ["no"] or _has_its_own_subject(word, after):
         return None
-    if before == ["not"] and "VB" in forms and word != "be":
-        return ["does", *words]
     if word in MODALS:
         return words if after else None
-    if before[-1:] == ["not"] and not {"VBN", "VBG"} & set(forms) and "ADJ" not in word_classes(word):
-        return None
-    if {"VBZ", "VBP"} & set(forms) or ("VB" in forms and (after or "ADJ" not in word_classes(word))):
-        return None if before[-1:] == ["not"] else [*before, agree(word, "he"), *after]
-    if "VBD" in forms and not before[-1:] == ["not"]:
-        ends = not after or after[0] == "by" or after in (["at"], ["on"], ["to"], ["for"])
-        passive = "VBN" in forms and ends and (bool(after) or forms["VBD"] not in _NEVER_PASSIVE)
+    if before[-1:] == ["not"]:
+        if is_adjective or {"VBN", "VBG"} & set(forms):
+            return ["is", *words]
+        return ["does", *words] if "VB" in forms and word != "be" else None
+    if {"VBZ", "VBP"} & set(forms) or ("VB" in forms and _is_a_bare_verb(word, after)):
+        agree_with(words, at, "he", also_joined="VBZ" not in forms)
+        return words
+    if "VBD" in forms and "VB" not in forms:
+        lacks_an_object = (not after or after[0] == "for") and forms["VBD"] not in _NEVER_PASSIVE
+        has_an_agent = after[:1] == ["by"] or after[-1:] in (["at"], ["on"], ["to"], ["for"])
+        passive = "VBN" in forms and (lacks_an_object or has_an_agent)
         return ["is", *words] if passive else [*before, agree(word, "he"), *after]
-    if {"VBN", "VBG"} & set(forms) and word not in ("been", "being"):
+    if {"VBN", "VBG"} & set(forms) and "VB" not in forms and word not in ("been", "being"):
         return ["is", *words]
-    return ["is", *words] if not after and "ADJ" in word_classes(word) else None
+    return ["is", *words] if not after and is_adjective else None
 
 
-_REPORTING = frozenset(
-    "believes decides discovers feels finds hears hopes knows learns realizes says sees thinks "
-    "wishes".split()
-)
+def _has_its_own_subject(word: str, after: list[str]) -> bool:
+    """As in "water is spilled" and "friends leave", where the first word could be a verb."""
+    if not after or word in _BEFORE_A_VERB or word in MODALS or after[0] == "help":
+        return False
+    if word_classes(word) == {"VERB"}:
+        return False
+    if after[0] in SUBJECT_PRONOUNS - {"you"} or after[0] in MODALS:
+        return True
+    is_only_a_verb = word_classes(after[0]) <= {"VERB", "AUX"} or after[0] in _BEFORE_A_VERB
+    return is_only_a_verb and bool({"VB", "VBZ", "VBP"} & set(verb_forms(after[0])))
+
+
+def _is_a_bare_verb(word: str, after: list[str]) -> bool:
+    """As in "share a drink", but not "stress level rises" or "short of breath"."""
+    classes = word_classes(word)
+    if classes <= {"VERB", "AUX"} or word in _BEFORE_A_VERB or word in _MOSTLY_VERBS:
+        return True
+    if not after:
+        return "ADJ" not in classes
+    starts_an_object = after[0] in DETERMINERS | POSSESSIVES | {"it", "them", "him"}
+    return starts_an_object or after[0] in _PARTICLES or bool(PLACEHOLDER.match(after[0]))
 
 
 def _state(words: list[str]) -> list[str] | None:
-    while len(words) > 1 and words[0] in ("is", "are", "was", "be", "feel", "feels", "felt", "will"):
+    while len(words) > 1 and words[0] in _LINKING_VERBS:
         words = words[1:]
-    classes, forms = word_classes(words[0].rstrip(",")), verb_forms(words[0].rstrip(","))
-    if words[0] in _INTENSIFIERS:
+    word = words[0].rstrip(",")
+    classes = word_classes(word)
+    if word in _INTENSIFIERS:
         return words if len(words) > 1 else None
-    if "ADJ" in classes or {"VBN", "VBG"} & set(forms) or (len(words) > 1 and "ADV" in classes):
+    if PLACEHOLDER.match(word):
+        return None
+    is_participle = bool({"VBN", "VBG"} & set(verb_forms(word)))
+    if classes & {"ADJ", "ADV"} or is_participle or _ADJECTIVE.search(word):
         return words
-    is_unlisted_adjective = not classes and re.search(r"(ed|ing|ive|ful|less|ous|ble|al|ic|y)$", words[0])
-    return words if is_unlisted_adjective and not PLACEHOLDER.match(words[0]) else None
+    return None

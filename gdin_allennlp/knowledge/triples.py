@@ -89,7 +89,9 @@ def _three_columns(
     # ATOMIC's own TSV files quote nothing, and have answers that start with a quotation mark.
     quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
     for number, line in enumerate(lines, start=1):
-        for cells, origin in table.cells([line], name, number, delimiter=delimiter, quoting=quoting):
+        for cells, origin in table.cells(
+            [line], name, number, delimiter=delimiter, quoting=quoting
+        ):
             if number <= titles and not any(cells[1:]):
                 continue
             if len(cells) < 3 or any(cells[3:]):

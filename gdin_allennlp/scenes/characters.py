@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from more_itertools import map_reduce
 
 from gdin_allennlp.scenes.lexicon import Gender
-from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.scenes.person import Person
+from gdin_allennlp.scenes.quotations import quotations
 
 _PRONOUNS = {
     "I": ("me", "my", "myself"),
@@ -31,7 +31,9 @@ class Character:
     def pronoun(self) -> str:
         if self.name in _PRONOUNS:
             return self.name
-        return "they" if self.plural or not self.gender else "he" if self.gender == "male" else "she"
+        return (
+            "they" if self.plural or not self.gender else "he" if self.gender == "male" else "she"
+        )
 
     @property
     def agreement(self) -> str:

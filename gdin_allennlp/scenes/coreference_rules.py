@@ -1,4 +1,4 @@
-"""Coreference by rules: agreement rules people out, and recency and syntax choose among the rest."""
+"""Coreference by rules: agreement rules people out, then recency and syntax choose."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -14,7 +14,7 @@ from gdin_allennlp.scenes.lexicon import Gender, key
 from gdin_allennlp.scenes.person import SUBJECTS, Person, subject_of
 
 _SAME_NOUN = {
-    **dict.fromkeys(["mom", "mum", "mommy", "mama", "mamma", "momma"], "mother"),
+    **dict.fromkeys("mom mum mommy mama mamma momma".split(), "mother"),
     **dict.fromkeys(["dad", "daddy", "papa"], "father"),
     **dict.fromkeys(["grandma", "granny"], "grandmother"),
     "grandpa": "grandfather",
@@ -157,7 +157,9 @@ class _Reading:
             entity = self._entity_of[earlier]
             same_sentence = self._distance(earlier, person) == 0
             if (
-                all(mention.kind == "pronoun" for mention in entity.mentions[:_MENTIONS_TO_ANNOUNCE])
+                all(
+                    mention.kind == "pronoun" for mention in entity.mentions[:_MENTIONS_TO_ANNOUNCE]
+                )
                 and entity.mentions[-1].kind == "pronoun"
                 and (person.head.head.dep_ == "ROOT" or not same_sentence)
                 and not self.dialogue.is_quoted(earlier)
@@ -204,7 +206,9 @@ class _Reading:
         is_object = pronoun.head.dep_ in ("dobj", "dative") or (
             pronoun.head.dep_ == "pobj" and pronoun.head.head.lower_ in ("to", "at", "for", "from")
         )
-        purpose = pronoun.head.head.dep_ in ("advcl", "acl", "relcl") and pronoun.head.head.tag_ == "VB"
+        purpose = (
+            pronoun.head.head.dep_ in ("advcl", "acl", "relcl") and pronoun.head.head.tag_ == "VB"
+        )
         excluded = subject if is_object and not pronoun.is_reflexive and not purpose else None
         if pronoun.is_object and pronoun.head.dep_ in SUBJECTS:
             excluded = self._clause_subject(pronoun.head.head)
@@ -213,7 +217,9 @@ class _Reading:
         def agrees(entity: _Entity) -> bool:
             if pronoun.plural:
                 return entity is not excluded and entity.takes_they
-            single = not entity.plural and not (entity.takes_they and entity.mentions[0].kind == "noun")
+            single = not entity.plural and not (
+                entity.takes_they and entity.mentions[0].kind == "noun"
+            )
             return entity is not excluded and single and entity.allows(pronoun.gender)
 
         def might_agree(entity: _Entity) -> bool:
@@ -246,7 +252,9 @@ class _Reading:
                 weight = _weight(earlier) * _DECAY_PER_SENTENCE ** self._distance(earlier, person)
                 weight *= _DECAY_PER_TOKEN ** (person.head.i - earlier.head.i)
                 # Speakers do not call themselves "she", and narrators speak of who is present.
-                salience[entity] += weight * (1 if quoted == self.dialogue.is_quoted(earlier) else 0.2)
+                salience[entity] += weight * (
+                    1 if quoted == self.dialogue.is_quoted(earlier) else 0.2
+                )
         for entity in salience:
             if person.gender and entity.gender is None:
                 salience[entity] *= 0.6 if entity.names else 0.3

@@ -12,9 +12,9 @@ from spacy.tokens import Token
 Gender = Literal["female", "male"] | None
 
 TITLES: dict[str, Gender] = {
-    **dict.fromkeys(["mr", "mister", "sir", "lord", "monsieur", "herr", "senor"], "male"),
-    **dict.fromkeys(["mrs", "ms", "miss", "lady", "madam", "madame", "mme", "senora"], "female"),
-    **dict.fromkeys(["dr", "prof", "rev", "capt", "col", "gen", "lt", "sgt", "sen", "mx"], None),
+    **dict.fromkeys("mr mister sir lord monsieur herr senor".split(), "male"),
+    **dict.fromkeys("mrs ms miss lady madam madame mme senora".split(), "female"),
+    **dict.fromkeys("dr prof rev capt col gen lt sgt sen mx".split(), None),
 }
 """A capitalised person noun, as in "Aunt Sally", is a title too."""
 

@@ -100,7 +100,7 @@ def _modifies_a_noun(run: Words) -> bool:
     last = run[-1]
     modifies = last.dep_ in ("compound", "amod", "npadvmod", "nmod") and last.head.i == run.end
     modifies = modifies and last.head.tag_ not in ("VBD", "VBZ", "POS", "MD")
-    return (modifies or last.dep_ == "compound" and last.head.i > run.end) and not (
+    return (modifies or (last.dep_ == "compound" and last.head.i > run.end)) and not (
         _opens_a_sentence(run[0])
     )
 
@@ -115,9 +115,9 @@ def _split_title(run: Words, nouns: frozenset[str]) -> Person | None:
     words = run[start:]
     if not len(words):
         return None
-    if not title and key(words[-1].text) in (*nouns.intersection([key(words.text)]), *TITLES):
-        if not is_given_name(words.text):
-            return None
+    is_only_a_title = key(words.text) in nouns or key(words[-1].text) in TITLES
+    if not title and is_only_a_title and not is_given_name(words.text):
+        return None
     gender = gender or lexicon.name_gender(words[0].text)
     before = run.doc[max(run.start - 1, 0)]
     family = before.lower_ == "the" and not title and words.text.endswith("s")

@@ -30,7 +30,10 @@ def find_nouns(doc: Doc, nouns: frozenset[str], names: Sequence[Person]) -> Iter
         forms = _forms(words)
         noun = next((form for form in forms if form in characters), None)
         if noun and not _is_an_idiom(noun, words):
-            plural = noun in _ALWAYS_PLURAL or noun not in (key(words.text.replace(" ", "")), key(words[-1].text))
+            plural = noun in _ALWAYS_PLURAL or noun not in (
+                key(words.text.replace(" ", "")),
+                key(words[-1].text),
+            )
             phrase = doc[_phrase_start(words) : words.end]
             gender = None if plural else lexicon.noun_gender(noun)
             yield Person("noun", words, phrase, words.root, gender, plural, noun=noun)
@@ -78,7 +81,9 @@ def _is_a_character(noun: str, words: Words, name_starts: set[int]) -> bool:
         return thinks or said or capitalised or (is_named and _names_the_noun(head, doc[after]))
     if noun in lexicon.words("nouns_ambiguous"):
         addressed = head.dep_ in ("dobj", "dative") and is_verb_of(head.head, "to_people")
-        moves = head.head.lemma_ in ("go", "come") and any(c.lower_ == "to" for c in head.head.rights)
+        moves = head.head.lemma_ in ("go", "come") and any(
+            c.lower_ == "to" for c in head.head.rights
+        )
         acts = is_subject and (moves or is_verb_of(head.head, "animate"))
         return thinks or addressed or acts or _is_called_who(head)
     if noun in ("other", "one") and head.tag_ == "NNS":

@@ -10,8 +10,8 @@ from gdin_allennlp.scenes.lexicon import Gender
 
 SUBJECTS = ("nsubj", "nsubjpass")
 _PARTITIVES = frozenset(
-    "all any both bunch couple crowd dozen each either few group half hundred lot majority many "
-    "most neither number one pair rest several some thousand three two".split()
+    "all any both bunch couple crowd dozen each either few group half hundred lot majority "
+    "many most neither number one pair rest several some thousand three two".split()
 )
 
 

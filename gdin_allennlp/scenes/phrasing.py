@@ -3,7 +3,7 @@
 import re
 
 from gdin_allennlp.knowledge import grammar
-from gdin_allennlp.knowledge.grammar import agree, is_adverb, verb_forms, word_classes
+from gdin_allennlp.knowledge.grammar import agree_with, is_adverb, verb_forms, word_classes
 from gdin_allennlp.scenes.characters import Character
 
 _OPENINGS = {
@@ -18,15 +18,15 @@ _OPENINGS = {
     "oEffect": "",
 }
 _SOMEONE = Character("someone")
-_WORD = re.compile(r"[\w'-]+|[^\w'-]+")
+_BETWEEN_WORDS = re.compile(r"([^\w'-]+)")
 _BEFORE_A_CLAUSE = frozenset(
-    "after as because before how if so that think thinks until what when where whether while why "
-    "know knows hope hopes sure everything something".split()
+    "after as because before how if so that think thinks until what when where whether "
+    "while why know knows hope hopes sure everything something".split()
 )
 _AUXILIARIES = frozenset("is are was were has does did had".split()) | grammar.MODALS
 _AFTER_AN_OBJECT = frozenset(
-    "a about again an and around at away back by down feel for from happy home in more of off on "
-    "out over some that the to up what with".split()
+    "a about again an and around at away back by down feel for from happy home in more of "
+    "off on out over some that the to up what with".split()
 )
 
 
@@ -39,29 +39,14 @@ def phrase(relation: str, answer: str, x: Character | None, y: Character | None)
     placeholder = "PersonX" if relation.startswith("x") else "PersonY"
     owns = form.startswith("'s ")
     predicate = form.removeprefix("'s ") if owns else f"{_OPENINGS[relation]} {form}".strip()
-    # Words are at the even places, and what separates them at the odd ones.
-    pieces = _WORD.findall(predicate)
-    words = pieces[::2]
+    words = predicate.split()
     if not owns:
-        _agree_from(words, 0, own.agreement, also_joined=relation in grammar.EFFECTS)
-    pieces[::2] = _with_people(words, placeholder, own, other or _SOMEONE)
+        agree_with(words, 0, own.agreement, also_joined=relation in grammar.EFFECTS)
+    # Words are at the even places, and what separates them at the odd ones.
+    pieces = _BETWEEN_WORDS.split(" ".join(words))
+    pieces[::2] = _with_people(pieces[::2], placeholder, own, other or _SOMEONE)
     sentence = f"{own.as_owner if owns else own.name} {''.join(pieces)}"
     return sentence[0].upper() + sentence[1:]
-
-
-def _agree_from(words: list[str], start: int, subject: str, also_joined: bool = False) -> None:
-    """Makes the first verb from `start` on suit the subject, and the verbs joined to it."""
-    at = next((n for n in range(start, len(words)) if not is_adverb(words[n])), None)
-    if at is None:
-        return
-    if words[at] not in ("wanted", "needed"):
-        words[at] = agree(words[at], subject)
-    for n in range(at + 1, len(words) - 1) if also_joined and subject != "he" else ():
-        if words[n] in ("and", "or", "but", "then") and "VBZ" in verb_forms(words[n + 1]):
-            # Not the nouns of "gets cuts and bruises".
-            after_a_plural = n - 1 > at and words[n - 1].endswith("s") and n + 2 == len(words)
-            if not after_a_plural or "NOUN" not in word_classes(words[n + 1]):
-                words[n + 1] = agree(words[n + 1], subject)
 
 
 def _with_people(words: list[str], placeholder: str, own: Character, other: Character) -> list[str]:
@@ -77,10 +62,12 @@ def _with_people(words: list[str], placeholder: str, own: Character, other: Char
                 words[n] = who.as_owner
             elif after in _AUXILIARIES or (before in _BEFORE_A_CLAUSE and _is_finite(after)):
                 words[n] = who.name
-                _agree_from(words, n + 1, who.agreement)
+                agree_with(words, n + 1, who.agreement)
             else:
                 words[n] = own.reflexive if who is again and is_first_object else who.as_object
-        elif word.endswith(("self", "selves")) and word.startswith(("him", "her", "the", "my", "one")):
+        elif word.endswith(("self", "selves")) and word.startswith(
+            ("him", "her", "the", "my", "one")
+        ):
             words[n] = own.reflexive
         elif word in ("him", "her") and (word == "him" or not after or after in _AFTER_AN_OBJECT):
             words[n] = (other if is_first_object else again).as_object
@@ -88,7 +75,7 @@ def _with_people(words: list[str], placeholder: str, own: Character, other: Char
             words[n] = again.as_owner
         elif word in ("he", "she", "i") or (word == "they" and not _follows_a_plural(words, n)):
             words[n] = again.name
-            _agree_from(words, n + 1, again.agreement)
+            agree_with(words, n + 1, again.agreement)
         elif word == "me":
             words[n] = again.as_object
     return words
@@ -106,6 +93,7 @@ def _is_finite(word: str) -> bool:
 def _follows_a_plural(words: list[str], at: int) -> bool:
     """ "To pick the apples before they rot" is about the apples."""
     return any(
-        word in ("people", "others", "children") or (word.endswith("s") and "NOUN" in word_classes(word))
+        word in ("people", "others", "children")
+        or (word.endswith("s") and "NOUN" in word_classes(word))
         for word in words[1:at]
     )

@@ -12,7 +12,10 @@ _SPELLED_OUT = {"'m": "am", "m": "am", "'re": "are", "'ve": "have", "ve": "have"
 
 
 def write_event(
-    sentence: Words, persons: Sequence[Person], entities: Mapping[Person, int], *roles: Person | None
+    sentence: Words,
+    persons: Sequence[Person],
+    entities: Mapping[Person, int],
+    *roles: Person | None,
 ) -> str:
     """Replaces every mention of the two `roles` by span, and any other name by PersonZ."""
     placeholders = {entities[r]: f"Person{c}" for r, c in zip(roles, "XY", strict=True) if r}

@@ -46,7 +46,11 @@ def find_pronouns(doc: Doc, others: Sequence[Person]) -> Iterator[Person]:
 
 
 def _is_collective(person: Person) -> bool:
-    return person.kind == "noun" and person.gender is None and person.noun in lexicon.words("nouns_group")
+    return (
+        person.kind == "noun"
+        and person.gender is None
+        and person.noun in lexicon.words("nouns_group")
+    )
 
 
 def _is_a_pronoun(token: Token) -> bool:

@@ -55,6 +55,8 @@ def _in_single_marks(doc: Doc) -> list[Words]:
             start = None
         elif start is None and mark.text == "'" and not (found and found[-1].end > mark.i):
             follows_a_pause = mark.i == 0 or mark.nbor(-1).is_punct
-            if follows_a_pause and (after.text[0].isupper() or mark.nbor(-bool(mark.i)).text == ","):
+            if follows_a_pause and (
+                after.text[0].isupper() or mark.nbor(-bool(mark.i)).text == ","
+            ):
                 start = mark.i
     return found

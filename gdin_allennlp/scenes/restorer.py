@@ -124,7 +124,9 @@ class SceneRestorer(FromParams):
     def _make_scenes(self, passages: Sequence[Passage]) -> list[Scene]:
         drafts = [list(self._draft(parse)) for parse in parsing.parse(self._pipeline, passages)]
         queries = list(dict.fromkeys(q for ds in drafts for d in ds for q in self._queries(d)))
-        answers = dict(zip(queries, self._knowledge.answer(queries), strict=True)) if queries else {}
+        answers = (
+            dict(zip(queries, self._knowledge.answer(queries), strict=True)) if queries else {}
+        )
 
         def finish(draft: _Draft) -> Event:
             sentences = {
@@ -165,7 +167,9 @@ class SceneRestorer(FromParams):
             present = [person for token in sentence for person in starting_at.get(token.i, ())]
             roles = assign_roles(sentence, present, entities)
             yield _Draft(
-                Event(parse.text[start:end], (start, end), mention(roles[0]), mention(roles[1]), {}),
+                Event(
+                    parse.text[start:end], (start, end), mention(roles[0]), mention(roles[1]), {}
+                ),
                 write_event(sentence, present, entities, *roles),
                 *(role and characters[entities[role]] for role in roles),
             )

@@ -1,0 +1,53 @@
+"""The command line. `gdin setup` runs before AllenNLP is there, so each command imports late."""
+
+import argparse
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gdin_allennlp.errors import GdinError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gdin", description="Read stories with commonsense.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    setup = commands.add_parser("setup", help="install AllenNLP and a spaCy model")
+    setup.add_argument("--spacy-model", default="en_core_web_sm", metavar="NAME")
+
+    demo = commands.add_parser("demo", help="train a small model and show what it reads")
+    demo.add_argument("folder", nargs="?", type=Path, default=Path("runs/demo"), metavar="DIR")
+
+    restore = commands.add_parser("restore", help='add a "scene" to each record')
+    restore.add_argument("source", metavar="IN", help="a data file, plain text, or - for stdin")
+    restore.add_argument("-o", "--output", required=True, metavar="OUT.jsonl")
+    settings = restore.add_mutually_exclusive_group()
+    settings.add_argument("archive", nargs="?", metavar="ARCHIVE", help="the same as --config")
+    settings.add_argument("--config", help="restore as this config or model archive does")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    # argparse gives up on an optional positional argument once it has seen an option.
+    if args.command == "restore" and len(rest) == 1 and not (args.archive or args.config):
+        args.archive = rest.pop() if not rest[0].startswith("-") else None
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options = vars(args)
+    name = options.pop("command")
+    if name != "setup" and importlib.util.find_spec("allennlp") is None:
+        sys.exit("error: AllenNLP is not installed. Run: gdin setup")
+    try:
+        importlib.import_module(f"gdin_allennlp.commands.{name}").run(**options)
+    except (GdinError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

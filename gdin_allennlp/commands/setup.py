@@ -1,0 +1,76 @@
+"""`gdin setup`: installs what pip cannot. It is safe to repeat."""
+
+import importlib.metadata
+import importlib.util
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from gdin_allennlp.errors import MissingResourceError
+
+ALLENNLP_VERSION = "2.10.1"
+
+
+def run(spacy_model: str) -> None:
+    missing = [
+        f"{name}=={ALLENNLP_VERSION}"
+        for name in ("allennlp", "allennlp-models")
+        if _version(name) != ALLENNLP_VERSION
+    ]
+    if missing:
+        print(f"Installing {' and '.join(missing)} without their pins.", flush=True)
+        _install_without_pins(missing)
+    if _version(spacy_model) is None:
+        print(f"Installing the spaCy model {spacy_model}.", flush=True)
+        _install_spacy_model(spacy_model)
+    print(f"Ready: AllenNLP {ALLENNLP_VERSION} and {spacy_model}.")
+
+
+def _version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _attempt(*command: str) -> str | None:
+    """The end of a failed command's output."""
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    lines = (result.stdout + result.stderr).strip().splitlines() or ["no output"]
+    return lines[-1][:300] if result.returncode else None
+
+
+def _install_without_pins(packages: list[str]) -> None:
+    if importlib.util.find_spec("pip") is None:  # uv makes environments without it.
+        _attempt(sys.executable, "-m", "ensurepip")
+    if cause := _attempt(sys.executable, "-m", "pip", "install", "--no-deps", *packages):
+        raise MissingResourceError(f"pip could not install {' '.join(packages)}: {cause}")
+
+
+def _install_spacy_model(name: str) -> None:
+    """spaCy publishes its models on GitHub. Where that is out of reach, conda-forge has them."""
+    cause = _attempt(sys.executable, "-m", "spacy", "download", name)
+    if cause is None:
+        return
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if conda is None:
+        raise MissingResourceError(
+            f"`spacy download {name}` failed ({cause}). Install the model's wheel with pip, or "
+            "install micromamba and run `gdin setup` again to get it from conda-forge."
+        )
+    series = ".".join(importlib.metadata.version("spacy").split(".")[:2])
+    site_packages = Path(sysconfig.get_path("purelib"))
+    with tempfile.TemporaryDirectory() as folder:
+        package, prefix = f"spacy-model-{name}={series}", Path(folder) / "env"
+        channel = ("--override-channels", "-c", "conda-forge")
+        if cause := _attempt(
+            conda, "create", "-y", "-p", str(prefix), *channel, "--no-deps", package
+        ):
+            raise MissingResourceError(f"Neither spaCy nor conda-forge gave {name}: {cause}")
+        info = next(prefix.rglob(f"{name}-*.dist-info"))
+        # The record comes last, so that a copy cut short does not count as installed.
+        for part in (info.with_name(name), info):
+            shutil.copytree(part, site_packages / part.name, dirs_exist_ok=True)

@@ -1,0 +1,101 @@
+"""What every multiple-choice model shares: its loss, metrics and outputs."""
+
+import logging
+from collections import Counter
+from typing import Any, Optional
+
+import torch
+from allennlp.common.util import is_distributed
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from allennlp.training import GradientDescentTrainer, TrainerCallback
+from torch import Tensor
+
+from gdin_allennlp.data.instance_builders import NO_LABEL
+
+logger = logging.getLogger(__name__)
+
+_MARGIN_OVER_CHANCE = 0.03
+
+
+class ChoiceModel(Model):
+    default_predictor = "choice"
+
+    def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
+        super().__init__(vocab, **kwargs)
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._uncounted: list[tuple[Tensor, list[dict[str, Any]]]] = []
+
+    def _choose(
+        self, scores: Tensor, is_choice: Tensor, label: Tensor, metadata: list[dict[str, Any]]
+    ) -> dict[str, Any]:
+        """A softmax over the real choices. `scores` and `is_choice` are (batch, choices)."""
+        scores = scores.float().masked_fill(~is_choice, -torch.inf)
+        losses = torch.nn.functional.cross_entropy(
+            scores, label, ignore_index=NO_LABEL, reduction="sum"
+        )
+        # Counted later, so that a GPU need not wait for the host here.
+        self._uncounted.append((scores.argmax(-1) == label, metadata))
+        if not self.training:
+            self._count()
+        return {
+            "probs": scores.softmax(-1),
+            "loss": losses / (label != NO_LABEL).sum().clamp(min=1),
+        }
+
+    def _count(self) -> None:
+        for rights, metadata in self._uncounted:
+            for right, about in zip(rights.tolist(), metadata, strict=True):
+                record = about["record"]
+                self._counts["truncated", "all"] += about["truncated"]
+                if record.get("label") in (None, ""):
+                    continue
+                kind = record.get("type")
+                for name in ["accuracy", *([f"accuracy_{kind}"] if kind else [])]:
+                    self._counts[name, "right"] += right
+                    self._counts[name, "all"] += 1
+                self._counts["chance", "right"] += 1 / len(record["choices"])  # type: ignore[assignment]
+                self._counts["chance", "all"] += 1
+        self._uncounted.clear()
+
+    def get_metrics(self, reset: bool = False) -> dict[str, float]:
+        """While an epoch runs, only the accuracy. Unlabelled records give none."""
+        self._count()
+        counts = self._counts
+        if reset:
+            self._counts = Counter()
+            if is_distributed():
+                gathered: list[Any] = [None] * torch.distributed.get_world_size()
+                torch.distributed.all_gather_object(gathered, counts)
+                counts = sum(gathered, Counter())
+        metrics = {
+            name: counts[name, "right"] / total
+            for (name, part), total in sorted(counts.items())
+            if part == "all" and name != "truncated" and (reset or name == "accuracy")
+        }
+        return {**metrics, "truncated": counts["truncated", "all"]} if reset else metrics
+
+
+@TrainerCallback.register("chance_warning")
+class ChanceWarning(TrainerCallback):
+    """Says so when a run ends no better than guessing."""
+
+    def on_end(
+        self,
+        trainer: GradientDescentTrainer,
+        metrics: Optional[dict[str, Any]] = None,
+        epoch: Optional[int] = None,
+        is_primary: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        metrics = metrics or {}
+        data = "best_validation" if "best_validation_accuracy" in metrics else "training"
+        accuracy, chance = metrics.get(f"{data}_accuracy"), metrics.get(f"{data}_chance")
+        if accuracy is not None and chance and accuracy < chance + _MARGIN_OVER_CHANCE:
+            logger.warning(
+                "The model is no better than chance: %.1f%% right, where guessing gives %.1f%%. "
+                "Fine-tuning sometimes collapses. Try a lower learning rate, another seed or more "
+                "data, and check that the labels count from 0.",
+                100 * accuracy,
+                100 * chance,
+            )

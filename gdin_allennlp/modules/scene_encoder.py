@@ -1,0 +1,97 @@
+"""What graph encoders of a scene share: their input, and pooling its events."""
+
+from typing import NamedTuple, Optional
+
+import torch
+from allennlp.modules import Seq2VecEncoder
+from allennlp.nn import Activation
+from torch import Tensor, nn
+
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.modules.graphs import EVENT, inner_edges
+from gdin_allennlp.schema import RELATIONS
+
+
+class SceneEncoding(NamedTuple):
+    vector: Tensor
+    """Shape: (batch, dim)"""
+    nodes: Tensor
+    """Shape: (batch, slots * events, dim)"""
+    event_weights: Tensor
+    """Shape: (batch, events). They sum to 1, or are all 0 for a scene with no events."""
+
+
+class SceneEncoder(Seq2VecEncoder):
+    """Reads a node sequence: for each event itself, PersonX, PersonY, and each of `relations`."""
+
+    _inner_edges: Tensor
+
+    def __init__(
+        self,
+        input_dim: int,
+        *,
+        relations: Optional[list[str]] = None,
+        activation: Optional[Activation] = None,
+        pooling_activation: Optional[Activation] = None,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self._dim = input_dim
+        self._activation = activation or nn.ReLU()
+        self._pooling_activation = pooling_activation or nn.Tanh()
+        self._dropout = nn.Dropout(dropout)
+        self.pooling = nn.Linear(input_dim, 1, bias=False)
+        edges = inner_edges(RELATIONS if relations is None else relations)
+        self.register_buffer("_inner_edges", edges, persistent=False)
+
+    def get_input_dim(self) -> int:
+        return self._dim
+
+    def get_output_dim(self) -> int:
+        return self._dim
+
+    def forward(
+        self, tokens: Tensor, mask: Optional[Tensor] = None, entities: Optional[Tensor] = None
+    ) -> Tensor:
+        """The scene's vector. Shape: (batch, dim)"""
+        return self.encode(tokens, mask, entities).vector
+
+    def encode(
+        self, tokens: Tensor, mask: Optional[Tensor] = None, entities: Optional[Tensor] = None
+    ) -> SceneEncoding:
+        """`tokens` is (batch, slots * events, dim), and `mask` says which nodes are there.
+
+        `entities` is (batch, events, 2): equal numbers for coreferent roles, and -1 for none.
+        """
+        batch, length, dim = tokens.shape
+        slots = len(self._inner_edges)
+        if length % slots or (entities is not None and entities.size(1) * slots != length):
+            raise SettingsError(
+                f"The scene encoder expects {slots} nodes for each event, but got {length} in all. "
+                'Give it the same "relations" as the restorer.'
+            )
+        present = tokens.new_ones(batch, length) if mask is None else mask
+        # Shape: (batch, events, slots)
+        present = present.bool().reshape(batch, -1, slots)
+        present = present & present[..., :1]
+        nodes = torch.where(present[..., None], tokens.reshape(batch, -1, slots, dim), 0)
+        nodes = self._propagate(nodes, present, entities) * present[..., None]
+        # Shape: (batch, events, dim)
+        events, has_event = nodes[:, :, EVENT], present[..., EVENT]
+        scores = self._pooling_activation(self.pooling(events)).squeeze(-1)
+        scores = scores.masked_fill(~has_event, torch.finfo(scores.dtype).min)
+        weights = scores.softmax(dim=-1) * has_event
+        return SceneEncoding((weights[..., None] * events).sum(1), nodes.flatten(1, 2), weights)
+
+    def _propagate(self, nodes: Tensor, present: Tensor, entities: Tensor | None) -> Tensor:
+        """Shape: (batch, events, slots, dim), in and out."""
+        raise NotImplementedError
+
+    def _convolve(self, graph: Tensor, nodes: Tensor, weights: nn.Linear) -> Tensor:
+        """σ(Â H W), as in Kipf and Welling (2017)."""
+        return self._activation(graph @ weights(self._dropout(nodes)))
+
+    def _graph_weights(self) -> nn.Linear:
+        weights = nn.Linear(self._dim, self._dim, bias=False)
+        nn.init.xavier_uniform_(weights.weight)
+        return weights

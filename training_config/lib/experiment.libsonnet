@@ -1,0 +1,40 @@
+// A transformer on a multiple-choice data set, with or without its scene.
+local data_sets = import 'data_sets.libsonnet';
+local sources = import 'knowledge.libsonnet';
+local training = import 'training.libsonnet';
+
+function(
+  data,
+  encoder,
+  variant,
+  lr,
+  epochs=3,
+  batch_size=16,
+  seed=1,
+  loops=2,
+  knowledge=sources.built_in,
+  relations=['xIntent', 'xEffect', 'oEffect', 'xAttr'],
+)
+  local restorer = { knowledge: knowledge, relations: relations };
+  local variants = {
+    lm: { builder: { type: 'passage' }, scene_encoder: null },
+    gdin: {
+      builder: { type: 'scene_graph', restorer: restorer },
+      scene_encoder: { type: 'gdin', loops: loops, relations: relations },
+    },
+  };
+  training(lr, epochs, batch_size, seed) {
+    dataset_reader: {
+      type: data,
+      instance_builder: variants[variant].builder { model_name: encoder },
+    },
+    train_data_path: data_sets[data].train,
+    validation_data_path: data_sets[data].validation,
+    model: {
+      type: 'gdin_mc',
+      embedder: { type: 'pretrained_transformer', model_name: encoder },
+      scene_encoder: variants[variant].scene_encoder,
+      dropout: 0.1,
+    },
+    trainer+: { validation_metric: '+accuracy', callbacks: [{ type: 'chance_warning' }] },
+  }
