@@ -33,7 +33,6 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
         archive_path: str | None = None,
         include_in_archive: list[str] | None = None,
     ) -> str:
-        # AllenNLP globs the whole path, and would find nothing under a folder like "run[1]".
         with _literal_folder(module, serialization_dir):
             names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
             return archive_model(serialization_dir, weights, archive_path, names)
@@ -41,12 +40,27 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
     vars(module)["archive_model"] = with_our_folder
 
 
+@patches("allennlp.training.checkpointer")
+def checkpoints_in_any_folder(module: ModuleType) -> Iterator[None]:
+    """Training into a folder like "run[1]" would fail after its first epoch."""
+    yield
+    find_all = module.Checkpointer._find_all_checkpoints
+
+    def find_in_literal_folder(self: Any) -> Any:
+        with _literal_folder(module, self._serialization_dir):
+            return find_all(self)
+
+    module.Checkpointer._find_all_checkpoints = find_in_literal_folder
+
+
 @contextmanager
 def _literal_folder(module: ModuleType, folder: str) -> Iterator[None]:
+    """AllenNLP takes the run's folder for part of a glob pattern."""
+
     def find(pattern: str) -> list[str]:
         return glob.glob(glob.escape(str(folder)) + pattern.removeprefix(str(folder)))
 
-    with mock.patch.object(module, "glob", SimpleNamespace(glob=find)):
+    with mock.patch.object(module, "glob", SimpleNamespace(glob=find, iglob=find)):
         yield
 
 

@@ -1,6 +1,6 @@
 """Knowledge from the nearest events of a base."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -32,14 +32,17 @@ class _Index(NamedTuple):
     answers: list[str]
     answer_vectors: torch.Tensor
     """Shape: (answers, dim)"""
+    log_counts: torch.Tensor
 
 
 @KnowledgeSource.register("retrieval")
 class ConsensusRetrieval(KnowledgeSource):
     """Pools the answers of the nearest events, and picks the one that the pool agrees with most.
 
-    That is the answer closest to the pool's similarity-weighted mean plus `event_weight` times
-    the event's own vector. `path` is a file, folder or URL; the default is the built-in base.
+    That is the answer closest to the pool's mean plus `event_weight` times the event's own vector.
+    Events count in the mean by softmax(similarity / `temperature`). An answer also gains
+    `frequency_weight` times the log of its count in the base, as common answers fit more events.
+    `path` is a file, folder or URL; the default is the built-in base.
     """
 
     def __init__(
@@ -47,22 +50,26 @@ class ConsensusRetrieval(KnowledgeSource):
         path: Optional[str] = None,
         *,
         embedder: str = "sentence-transformers/all-MiniLM-L6-v2",
-        neighbours: int = 8,
+        neighbours: int = 48,
+        temperature: float = 0.1,
         event_weight: float = 0.3,
+        frequency_weight: float = 0.01,
         serialization_dir: Optional[str] = None,
     ) -> None:
-        if neighbours < 1:
-            raise SettingsError(f'"neighbours" is {neighbours}, but retrieval needs at least 1.')
+        if neighbours < 1 or temperature <= 0:
+            raise SettingsError('Retrieval needs "neighbours" and "temperature" above 0.')
         self._name = path or "The built-in knowledge base"
         self._embedder = SentenceEmbedder(embedder)
         self._neighbours = neighbours
+        self._temperature = temperature
         self._event_weight = event_weight
+        self._frequency_weight = frequency_weight
         self._indexes: dict[str, _Index] = {}
         self._base = _load_base(path, serialization_dir)
 
     def fingerprint(self) -> str:
-        settings = (self._embedder.revision, self._neighbours, self._event_weight)
-        return digest("retrieval", self._base, settings)
+        weights = (self._temperature, self._event_weight, self._frequency_weight)
+        return digest("retrieval", self._base, self._embedder.revision, self._neighbours, weights)
 
     def answer(self, queries: Sequence[Query]) -> list[str | None]:
         if not queries:
@@ -85,10 +92,13 @@ class ConsensusRetrieval(KnowledgeSource):
     ) -> str:
         pooled = [index.answers_of[n] for n in nearest.tolist()]
         pool = [answer for answers in pooled for answer in answers]
-        weights = similarity.clamp(min=1e-6).repeat_interleave(torch.tensor([*map(len, pooled)]))
-        vectors = index.answer_vectors[pool]
+        weights = (similarity / self._temperature).softmax(0)
+        weights = weights.repeat_interleave(torch.tensor([*map(len, pooled)]))
+        rows = torch.tensor(pool)
+        vectors = index.answer_vectors[rows]
         target = weights @ vectors / weights.sum() + self._event_weight * event
-        return index.answers[pool[int((vectors @ target).argmax())]]
+        scores = vectors @ target + self._frequency_weight * index.log_counts[rows]
+        return index.answers[pool[int(scores.argmax())]]
 
     @cached_property
     def _event_vectors(self) -> dict[str, torch.Tensor]:
@@ -107,13 +117,14 @@ class ConsensusRetrieval(KnowledgeSource):
                     f"{self._name} has no usable {relation} answers. Add some, or leave it out of "
                     f'the restorer\'s "relations". The base has: {", ".join(sorted(self._base))}.'
                 )
-            distinct = dict.fromkeys(answer for answers in by_event.values() for answer in answers)
-            numbers = {answer: number for number, answer in enumerate(distinct)}
+            counts = Counter(answer for answers in by_event.values() for answer in answers)
+            numbers = {answer: number for number, answer in enumerate(counts)}
             self._indexes[relation] = _Index(
                 events=torch.stack([self._event_vectors[event] for event in by_event]),
                 answers_of=[[numbers[a] for a in answers] for answers in by_event.values()],
                 answers=list(numbers),
                 answer_vectors=self._embedder.embed_once(_plain(numbers), relation),
+                log_counts=torch.tensor([*counts.values()]).log(),
             )
         return self._indexes[relation]
 

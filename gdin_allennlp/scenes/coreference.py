@@ -41,7 +41,8 @@ class SpanClusters(CoreferenceResolver):
 
     def resolve(self, doc: Doc, persons: Sequence[Person]) -> Sequence[Hashable]:
         self._pipeline = self._pipeline or load_pipeline(self._spacy_model)
-        groups = self._pipeline(doc.text).spans
+        theirs = self._pipeline(doc.text)  # Span groups work only while their document lives.
+        groups = theirs.spans
         clusters = {key: spans for key, spans in groups.items() if key.startswith(self._prefix)}
         if groups and not clusters and any(map(len, groups.values())):
             raise SettingsError(

@@ -96,13 +96,13 @@ def _starts_another_name(token: Token) -> bool:
 
 
 def _modifies_a_noun(run: Words) -> bool:
-    """As in "a Harry Potter book". An opening name only looks so when its verb is mistaken."""
+    """As in "a Harry Potter book". The parser sees that in "gave Ann riding lessons" too."""
+    if _opens_a_sentence(run[0]) or lexicon.is_verb_of(run[0].nbor(-1), "giving"):
+        return False
     last = run[-1]
-    modifies = last.dep_ in ("compound", "amod", "npadvmod", "nmod") and last.head.i == run.end
-    modifies = modifies and last.head.tag_ not in ("VBD", "VBZ", "POS", "MD")
-    return (modifies or (last.dep_ == "compound" and last.head.i > run.end)) and not (
-        _opens_a_sentence(run[0])
-    )
+    if last.dep_ in ("compound", "amod", "npadvmod", "nmod") and last.head.i == run.end:
+        return last.head.tag_ not in ("VBD", "VBZ", "POS", "MD")
+    return last.dep_ == "compound" and last.head.i > run.end
 
 
 def _split_title(run: Words, nouns: frozenset[str]) -> Person | None:
@@ -173,7 +173,8 @@ def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
             acts or head.ent_type_ not in _PLACES or _is_followed_by_he_or_she(name)
         )
     if head.dep_ in ("dobj", "dative") and lexicon.is_verb_of(head.head, "to_people"):
-        return head.ent_type_ not in _PLACES[:3]
+        may_be_a_place = head.head.lemma_ in ("visit", "join", "call", "help")
+        return not (may_be_a_place and head.ent_type_ in _PLACES) and not is_common_word(last)
     return head.ent_type_ == "PERSON" and not any(is_common_word(t.text) for t in words)
 
 

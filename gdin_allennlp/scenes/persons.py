@@ -51,7 +51,8 @@ def _is_in_apposition(first: Person, second: Person) -> bool:
         return False
     between = first.words.doc[first.words.end : max(second.phrase.start, first.words.end)].text
     if first.kind == "noun" and between in ("named", "called"):
-        return second.head.dep_ == "oprd" or between == "named"
+        has_another_verb = first.head.sent.root.pos_ in ("VERB", "AUX")
+        return has_another_verb and first.words.doc[first.words.end].dep_ in ("acl", "amod")
     if first.kind == "noun" and not between:
         is_two_objects = first.head.dep_ == "dative" or second.is_possessor
         is_next_clause = second.head.dep_ in SUBJECTS and first.head.dep_ in ("dobj", "pobj")

@@ -8,10 +8,6 @@ from spacy.tokens import Token
 from gdin_allennlp.scenes.lexicon import is_verb_of
 from gdin_allennlp.scenes.person import SUBJECTS, Person
 
-_GIVING = frozenset(
-    "bring deliver give hand lend mail offer pass read sell send serve show teach write".split()
-)
-
 
 def assign_roles(
     sentence: Words, persons: Sequence[Person], entities: Mapping[Person, int]
@@ -73,6 +69,8 @@ def _stands_as_subject(person: Person, sentence: Words) -> bool:
     doc, phrase = sentence.doc, person.phrase
     if person.is_possessor or phrase.end >= sentence.end:
         return False
+    if person.anchor.i == sentence.start and person.anchor.dep_ == "ROOT":
+        return doc[phrase.end].pos_ == "VERB"
     after = doc[phrase.end]
     if phrase.start == sentence.start:
         return not after.is_punct and after.lower_ not in ("and", "or")
@@ -88,11 +86,12 @@ def _rank_as_person_y(person: Person) -> int:
     preposition = anchor.head if anchor.dep_ == "pobj" else None
     if person.is_possessor:
         return 6
-    if anchor.dep_ == "dative":
+    before = person.words.doc[max(person.phrase.start - 1, 0)]
+    if anchor.dep_ == "dative" or (person.kind == "name" and is_verb_of(before, "giving")):
         return 1
     if person.is_object or anchor.dep_ == "dobj":
         return 2
     if preposition is not None:
-        gives = preposition.lower_ == "to" and preposition.head.lemma_ in _GIVING
+        gives = preposition.lower_ == "to" and is_verb_of(preposition.head, "giving")
         return 1 if gives else 3 if preposition.dep_ == "agent" else 4
     return 5 if person.is_subject else 7

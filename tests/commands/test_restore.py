@@ -1,0 +1,91 @@
+import json
+from unittest import mock
+
+import pytest
+
+from gdin_allennlp.knowledge import ConsensusRetrieval
+from tests.support import (
+    CONFIGS,
+    FIXTURES,
+    KNOWLEDGE,
+    STORIES,
+    failure,
+    predict,
+    read_jsonl,
+    run_gdin,
+    write_jsonl,
+)
+
+
+@pytest.fixture
+def settings(tmp_path):
+    path = tmp_path / "restorer.jsonnet"
+    path.write_text(f"{{ knowledge: {{ path: {json.dumps(str(KNOWLEDGE))} }} }}")
+    return path
+
+
+def test_plain_text_gets_the_built_in_knowledge_and_a_summary(tmp_path, capsys):
+    (tmp_path / "in.txt").write_text("Ivan ran ten miles.\nRuth helped Ivan. It rained.\n")
+    run_gdin("restore", tmp_path / "in.txt", "-o", tmp_path / "out.jsonl")
+    first, second = read_jsonl(tmp_path / "out.jsonl")
+    assert first["scene"]["events"][0]["knowledge"]["xEffect"] == "Ivan gets tired"
+    assert len(second["scene"]["events"][0]["knowledge"]) == 4
+    summary = " ".join(capsys.readouterr().err.split())
+    assert "2 records, 3 events. Events with PersonX 2 67% PersonY 1 33%" in summary
+
+
+@pytest.mark.parametrize("name", ["story_cloze.csv", "cosmosqa.csv", "mcscript.xml"])
+def test_it_takes_every_format(tmp_path, settings, name):
+    run_gdin("restore", FIXTURES / name, "-o", tmp_path / "out", "--config", settings)
+    assert [bool(record["scene"]["events"]) for record in read_jsonl(tmp_path / "out")] == [
+        True
+    ] * 2
+
+
+@pytest.mark.parametrize("option", [["--config"], []])
+def test_given_an_archive_it_restores_as_that_model_does(archive, tmp_path, option):
+    run_gdin("restore", STORIES, "-o", tmp_path / "scenes", *option, archive)
+    restored = read_jsonl(tmp_path / "scenes")
+    predictions = predict(archive, STORIES, tmp_path / "out")
+    assert [r["scene"] for r in restored] == [p["scene"] for p in predictions]
+    assert predict(archive, tmp_path / "scenes", tmp_path / "again") == predictions
+
+
+def test_a_scene_that_a_record_has_is_kept(tmp_path, settings):
+    record = {"passage": "Al ran.", "scene": {"version": 1, "events": []}, "note": None}
+    path = write_jsonl(tmp_path / "in.jsonl", [record])
+    run_gdin("restore", path, "-o", path, "--config", settings)
+    assert read_jsonl(path) == [record]
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, settings):
+    (tmp_path / "out").mkdir()
+    output = write_jsonl(tmp_path / "out" / "scenes.jsonl", ["earlier"])
+    with mock.patch.object(ConsensusRetrieval, "answer", side_effect=KeyboardInterrupt):
+        assert failure(run_gdin, "restore", STORIES, "-o", output, "--config", settings) == "130"
+    assert list(output.parent.iterdir()) == [output]
+    assert read_jsonl(output) == ["earlier"]
+
+
+def test_it_does_not_write_over_a_table_that_it_reads(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_bytes((FIXTURES / "cosmosqa.csv").read_bytes())
+    assert "is the input file" in failure(run_gdin, "restore", path, "-o", path)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("{ spacy_model: 'en_absent' }", "gdin setup --spacy-model en_absent"),
+        ("{ relations: ['yEffect'] }", "yEffect, which is none of"),
+        ("{ knowlege: {} }", "knowlege"),
+        ("{ relations: ", "STATIC ERROR"),
+        (f"import {json.dumps(str(CONFIGS / 'jsonl/minilm_lm.jsonnet'))}", "uses no scenes"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_setting_is_a_short_error(tmp_path, config, cause):
+    (tmp_path / "a.jsonnet").write_text(config)
+    options = ("-o", tmp_path / "out", "--config", tmp_path / "a.jsonnet")
+    assert cause in failure(run_gdin, "restore", STORIES, *options)

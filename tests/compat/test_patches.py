@@ -1,0 +1,160 @@
+"""One test for each patch. Those of `predict` and short errors are in tests/commands."""
+
+import io
+import json
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from unittest import mock
+
+import huggingface_hub
+import pytest
+import torch
+import transformers
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
+from allennlp.common.push_to_hf import push_to_hf
+from allennlp.data import Vocabulary
+from allennlp.data.data_loaders import SimpleDataLoader
+from allennlp.data.image_loader import TorchImageLoader
+from allennlp.data.token_indexers import PretrainedTransformerIndexer
+from allennlp.data.tokenizers import PretrainedTransformerTokenizer
+from allennlp.models import Model, load_archive
+from allennlp.modules import Seq2VecEncoder
+from allennlp.training import GradientDescentTrainer
+from allennlp.training.learning_rate_schedulers import LearningRateScheduler
+from allennlp.training.optimizers import Optimizer
+
+from gdin_allennlp.errors import InputError, MissingResourceError
+from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
+from tests.support import STORIES, predict, small_config, train
+
+
+def optimizer(parameter, **settings):
+    return Optimizer.from_params(Params(settings), model_parameters=[("p", parameter)])
+
+
+def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_briefly(tmp_path):
+    code = (
+        "import socket, sys;"
+        "socket.socket.connect = socket.getaddrinfo = lambda *a: sys.exit('net');"
+        "from allennlp.__main__ import run;"
+        "sys.argv = 'allennlp train a.json -s run'.split(); run()"
+    )
+    config = {"dataset_reader": {"type": "story_cloze"}, "train_data_path": "a"}
+    (tmp_path / "a.json").write_text(json.dumps({**config, "model": {}, "trainer": {}}))
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "Traceback" not in result.stdout + result.stderr
+    assert result.stderr.splitlines()[-1].startswith('error: key "instance_builder" is required')
+
+
+def test_what_is_lent_to_allennlp_is_not_left_for_others():
+    assert "HfFolder" not in vars(huggingface_hub) and not hasattr(transformers, "AdamW")
+    assert "torchvision" not in sys.modules or sys.modules["torchvision"].__file__
+
+
+def test_push_to_hf_names_its_replacement():
+    with pytest.raises(MissingResourceError, match="hf upload"):
+        push_to_hf("name")
+
+
+@pytest.mark.skipif(transformers.utils.is_torchvision_available(), reason="torchvision is there")
+def test_vision_modules_ask_for_torchvision():
+    with pytest.raises(MissingResourceError, match="need torchvision"):
+        TorchImageLoader().load(STORIES)
+
+
+@pytest.mark.parametrize(("correct_bias", "step"), [(True, 1), (False, 0.1 / 0.001**0.5)])
+def test_huggingface_adamw_takes_its_first_step_by_the_formula(correct_bias, step):
+    parameter = torch.nn.Parameter(torch.zeros(1))
+    adamw = optimizer(parameter, type="huggingface_adamw", lr=1.0, correct_bias=correct_bias)
+    parameter.grad = torch.ones(1)
+    adamw.step()
+    assert parameter.item() == pytest.approx(-step, rel=1e-3)
+
+
+def test_the_stock_tokenizer_and_indexer_fold_a_long_text(tiny_encoder):
+    tokens = PretrainedTransformerTokenizer(tiny_encoder(), add_special_tokens=True).tokenize(
+        "a b c"
+    )
+    indexer = PretrainedTransformerIndexer(tiny_encoder(), max_length=4)
+    ids = indexer.tokens_to_indices(tokens, Vocabulary())["token_ids"]
+    assert indexer._tokenizer.decode(ids) == "[CLS] a b [SEP] [CLS] c [SEP]"
+
+
+def test_the_plateau_scheduler_lowers_the_rate():
+    sgd = optimizer(torch.nn.Parameter(torch.zeros(1)), type="sgd", lr=1.0)
+    params = Params({"type": "reduce_on_plateau", "patience": 0, "verbose": True})
+    scheduler = LearningRateScheduler.from_params(params, optimizer=sgd)
+    for loss in (1.0, 2.0):
+        scheduler.step(loss)
+    assert sgd.param_groups[0]["lr"] == pytest.approx(0.1)
+
+
+def test_sparse_gradients_are_clipped():
+    model = Model(Vocabulary())
+    model.table = torch.nn.Embedding(3, 1, sparse=True)
+    model.table(torch.tensor([1, 1, 1, 2, 2, 2, 2])).sum().backward()
+    sgd, loader = optimizer(model.table.weight, type="sgd", lr=1.0), SimpleDataLoader([], 1)
+    trainer = GradientDescentTrainer(model, sgd, loader, cuda_device=-1, grad_norm=1.0)
+    assert trainer.rescale_gradients() == pytest.approx(5)
+    assert model.table.weight.grad.to_dense().flatten().tolist() == pytest.approx(
+        [0, 0.6, 0.8], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("has_bfloat16", [True, False])
+def test_use_amp_means_bfloat16_where_there_is_one(tiny_encoder, tmp_path, has_bfloat16):
+    config, seen = small_config(tiny_encoder()), set()
+    config["trainer"]["use_amp"] = True
+    choose = GdinMultipleChoice._choose
+
+    def spy(self, scores, *rest):
+        seen.add(scores.dtype)
+        return choose(self, scores, *rest)
+
+    with (
+        mock.patch.object(GdinMultipleChoice, "_choose", spy),
+        mock.patch.object(torch.cpu, "_is_avx512_bf16_supported", return_value=has_bfloat16),
+    ):
+        train(config, tmp_path / "run")
+    assert seen == {torch.bfloat16 if has_bfloat16 else torch.float32}
+
+
+def test_recover_goes_on_from_the_checkpoint(tiny_encoder, tmp_path):
+    config, steps = small_config(tiny_encoder()), []
+    choose = GdinMultipleChoice._choose
+
+    def crash_in_the_second_epoch(self, *arguments):
+        steps.append(len(steps))
+        if len(steps) == 4:
+            raise MemoryError
+        return choose(self, *arguments)
+
+    with mock.patch.object(GdinMultipleChoice, "_choose", crash_in_the_second_epoch):
+        with pytest.raises(MemoryError):
+            train(config, tmp_path / "run")
+        archive = train(config, tmp_path / "run", "--recover")
+    assert len(steps) == 4 + 2
+    assert len(predict(archive, STORIES, tmp_path / "out")) == 6
+
+
+def test_an_archive_cannot_write_outside_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("../escaped"), io.BytesIO())
+    with pytest.raises(InputError, match="not a usable model archive"):
+        load_archive(tmp_path / "a.tar.gz")
+    assert not list(Path(tmp_path / "temporary").iterdir())
+
+
+def test_a_dotted_type_must_be_a_subclass(tmp_path):
+    with pytest.raises(ConfigurationError, match="not a subclass of Seq2VecEncoder"):
+        Seq2VecEncoder.from_params(Params({"type": "os.mkdir", "path": str(tmp_path / "made")}))
+    assert not (tmp_path / "made").exists()
+    dotted = Params({"type": "gdin_allennlp.modules.gdin.Gdin", "input_dim": 2})
+    assert Seq2VecEncoder.from_params(dotted).get_output_dim() == 2

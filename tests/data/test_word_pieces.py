@@ -1,0 +1,90 @@
+import pytest
+from transformers import AutoTokenizer
+
+from gdin_allennlp.data.instance_builders import SceneGraphBuilder
+from gdin_allennlp.data.word_pieces import WordPieces, align
+from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.schema import Record
+
+ENCODERS = ["bert", "roberta", "gpt2"]
+
+
+def record(passage, choices=("Yes.", "No, not at all.")):
+    return Record.from_json({"passage": passage, "choices": list(choices)}, "a.jsonl, line 4")
+
+
+def ids(tokens):
+    return [token.text_id for token in tokens]
+
+
+def graph(builder, passage):
+    instance = builder.build(record(passage))
+    field = instance["scene"]
+    return instance, field.batch_tensors([field.as_tensor(field.get_padding_lengths())])
+
+
+def test_a_span_takes_the_pieces_that_overlap_it():
+    offsets = [(0, 3), (3, 5), (7, 9)]
+    assert align([(0, 5), (4, 8), (5, 7), (9, 12)], offsets) == [(0, 2), (1, 3), None, None]
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+@pytest.mark.parametrize("repeats", [1, 400])
+def test_an_encoder_gets_what_its_own_tokenizer_would_give_it(tiny_encoder, kind, repeats):
+    passage, tokenizer = "Zoë sang. " * repeats, AutoTokenizer.from_pretrained(tiny_encoder(kind))
+    sequences = WordPieces(tiny_encoder(kind)).sequences(record(passage))
+    expected = tokenizer(passage, "No, not at all.", truncation="only_first", max_length=512)
+    segments = expected.get("token_type_ids", [0] * len(expected["input_ids"]))
+    assert ids(sequences.tokens[1]) == expected["input_ids"]
+    assert [token.type_id for token in sequences.tokens[1]] == segments
+    assert sequences.truncated == (repeats > 1)
+
+
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_only_the_passage_is_cut_and_equally_for_every_choice(tiny_encoder, kind):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder(kind))
+    sequences = WordPieces(tiny_encoder(kind), max_length=20).sequences(record("red " * 50))
+    short, long = (tokenizer.decode(ids(tokens)).lower() for tokens in sequences.tokens)
+    assert short.count("red") == long.count("red") > 5
+    assert "yes" in short and "not at all" in long
+    assert len(sequences.tokens[1]) == 20
+
+
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_each_role_is_on_its_own_word_piece(tiny_encoder, restorer, kind):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder(kind))
+    builder = SceneGraphBuilder(tiny_encoder(kind), restorer=restorer)
+    instance, scene = graph(builder, "Then\u200b 😀 \x07Anna hugged her brother.  He\u00ad wept.")
+    for tokens, positions in zip(instance["tokens"], scene["role_positions"][0], strict=True):
+        words = [tokenizer.decode(tokens[at].text_id) for at in positions.flatten() if at >= 0]
+        assert [word.strip().lower() for word in words] == ["anna", "brother", "he"]
+
+
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_marker_words_in_a_users_text_stay_text(tiny_encoder, kind):
+    special = set(AutoTokenizer.from_pretrained(tiny_encoder(kind)).all_special_ids)
+    pieces, marked = WordPieces(tiny_encoder(kind)), "a [SEP] </s> <|endoftext|> [CLS] <s>"
+
+    def count(text):
+        tokens = pieces.sequences(record(text, [text, text])).tokens[0]
+        return sum(piece in special for piece in (*ids(tokens), *pieces.sentence(text)))
+
+    assert count(marked) == count("a")
+
+
+def test_a_role_past_the_cut_leaves_with_its_knowledge(tiny_encoder, restorer):
+    builder = SceneGraphBuilder(tiny_encoder(), restorer=restorer, max_length=15)
+    _, scene = graph(builder, "Tom ran. Tom quickly thanked Anna. Anna left.")
+    assert scene["event_spans"][0, 0].tolist() == [[1, 4], [4, 7]]
+    assert scene["role_positions"][0, 0].tolist() == [[1, -1], [4, -1]]
+    assert (scene["knowledge_rows"][0, 0, 1] >= 0).tolist() == [True, True, False, True]
+
+
+def test_a_choice_that_leaves_no_room_is_an_error_with_its_line(tiny_encoder):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 4: the question and its longest choice"):
+        WordPieces(tiny_encoder()).sequences(record("Hi.", ["no " * 600, "yes"]))
+
+
+def test_a_length_past_the_encoders_is_refused(tiny_encoder):
+    with pytest.raises(SettingsError, match="takes 512"):
+        WordPieces(tiny_encoder("roberta"), max_length=514)

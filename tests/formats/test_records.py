@@ -1,0 +1,178 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.formats import RecordFile
+from tests.support import DATA, FIXTURES, STORIES, needs_data, read_jsonl, write_jsonl
+
+GOOD = {"passage": "Al ran.", "choices": ["Yes.", "No."], "label": 0}
+
+
+def read(path, **needs):
+    return [dict(record.fields) for record in RecordFile(path, **needs)]
+
+
+def table(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def test_story_cloze_answers_count_from_one():
+    first, second = read(FIXTURES / "story_cloze.csv")
+    assert first["passage"][:2] == ["Zoë planted beans.", "She watered them daily, without fail."]
+    assert second["choices"][second["label"]] == "He missed two questions."
+
+
+def test_story_cloze_without_answers_has_no_labels(tmp_path):
+    rows = [row[:-1] for row in csv.reader((FIXTURES / "story_cloze.csv").open())]
+    (tmp_path / "a.csv").write_text(table(rows))
+    assert [record.label for record in RecordFile(tmp_path / "a.csv")] == [None, None]
+    with pytest.raises(InputError, match='line 2: there is no "label"'):
+        read(tmp_path / "a.csv", needs_labels=True)
+
+
+def test_cosmosqa_jsonl_takes_its_labels_from_the_file_beside_it(tmp_path):
+    rows = list(csv.DictReader((FIXTURES / "cosmosqa.csv").open()))
+    (tmp_path / "valid-labels.lst").write_text("\n".join(row.pop("label") for row in rows))
+    assert read(write_jsonl(tmp_path / "valid.jsonl", rows)) == read(FIXTURES / "cosmosqa.csv")
+
+
+def test_mcscript_gives_a_record_for_each_question():
+    assert read(FIXTURES / "mcscript.xml")[1] == {
+        "id": "7-1",
+        "passage": "I filled the kettle. When it boiled, I poured the water over a bag & waited.",
+        "question": "Where was the bag?",
+        "choices": ["in a shoe", "in a cup"],
+        "label": 1,
+        "type": "commonsense",
+        "scenario": "making tea",
+    }
+
+
+@pytest.mark.parametrize("entity", ['"tea"', 'SYSTEM "other.txt"'])
+def test_xml_entities_are_refused(tmp_path, entity):
+    (tmp_path / "a.xml").write_text(f"<!DOCTYPE data [\n<!ENTITY a {entity}>]><data>&a;</data>")
+    with pytest.raises(InputError, match="line 2: XML entities are not read"):
+        read(tmp_path / "a.xml")
+
+
+SAVED = {
+    "byte-order mark": lambda rows: "\ufeff" + table(rows),
+    "semicolons": lambda rows: table(rows, delimiter=";"),
+    "tabs": lambda rows: table(rows, delimiter="\t"),
+    "all quoted": lambda rows: table(rows, quoting=csv.QUOTE_ALL),
+    "old Mac line ends": lambda rows: table(rows, lineterminator="\r"),
+    "header case and spaces": lambda rows: table([[f" {c.upper()} " for c in rows[0]], *rows[1:]]),
+    "column order": lambda rows: table([row[::-1] for row in rows]),
+    "a title": lambda rows: table([["My stories"], [], *rows]),
+    "empty rows": lambda rows: table([rows[0], [], rows[1], [""] * 8, *rows[2:], []]),
+    "labels as 1.0": lambda rows: table([rows[0], *([*r[:-1], r[-1] + ".0"] for r in rows[1:])]),
+}
+
+
+@pytest.mark.parametrize("name", ["story_cloze.csv", "cosmosqa.csv"])
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, name, way):
+    path = tmp_path / "my file.csv"
+    path.write_bytes(SAVED[way](list(csv.reader((FIXTURES / name).open()))).encode())
+    assert read(path) == read(FIXTURES / name)
+
+
+def test_jsonl_may_be_compressed_and_have_blank_lines(tmp_path):
+    text = "\ufeff" + STORIES.read_text().replace("\n", "\r\n\r\n")
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(text.encode()))
+    assert read(tmp_path / "a.jsonl.gz") == read_jsonl(STORIES)
+
+
+def test_plain_text_is_a_passage_a_line_or_a_paragraph(tmp_path):
+    (tmp_path / "a.txt").write_text("Al ran.\nBo sat.\n\nCy wrote a long\nline. Di read it.\n")
+    passages = [r["passage"] for r in read(tmp_path / "a.txt", needs_choices=False)]
+    assert passages == ["Al ran.", "Bo sat.", "Cy wrote a long line. Di read it."]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"passage": "Al ran."', "not JSON"),
+        ("[1, 2]", "a record is a JSON object"),
+        (json.dumps({"choices": ["a", "b"]}), '"passage" is missing'),
+        (json.dumps({**GOOD, "passage": " "}), '"passage" is empty'),
+        (json.dumps({**GOOD, "passage": []}), '"passage" is empty'),
+        (json.dumps({**GOOD, "passage": "a" * 100_001}), "over the limit of 100,000"),
+        (json.dumps({**GOOD, "passage": "\ud83d"}), "half of a surrogate pair"),
+        (json.dumps({**GOOD, "choices": ["a"]}), '"choices" has 1'),
+        (json.dumps({**GOOD, "choices": "a|b"}), '"choices" must be a list'),
+        (json.dumps({**GOOD, "label": 2}), "Labels count from 0"),
+        (json.dumps({**GOOD, "label": True}), '"label" is true'),
+        (json.dumps({**GOOD, "scene": {"version": 2, "events": []}}), "Upgrade gdin-allennlp"),
+        (json.dumps({**GOOD, "scene": {"events": [{"span": [0, 99]}]}}), "inside the passage"),
+        (json.dumps({**GOOD, "scene": {"events": [{"span": [0, 2], "text": "Bo"}]}}), 'has "Al"'),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_record_is_named_by_file_line_and_cause(tmp_path, line, cause):
+    (tmp_path / "a.jsonl").write_text(f"{json.dumps(GOOD)}\n\n{line}\n")
+    with pytest.raises(InputError) as error:
+        RecordFile(tmp_path / "a.jsonl").check()
+    assert str(error.value).startswith(f"{tmp_path / 'a.jsonl'}, line 3: ")
+    assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "there are no records"),
+        (b"storyid,storytitle,sentence1,sentence5\n", "no endings to choose from"),
+        ((FIXTURES / "story_cloze.csv").read_text().encode("cp1252"), "line 2: not UTF-8"),
+        ((FIXTURES / "story_cloze.csv").read_bytes().replace(b",2\n", b",0\n"), "line 3.*1 or 2"),
+        ((FIXTURES / "cosmosqa.csv").read_bytes().replace(b'"', b""), "line 2: there are 9 cells"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_table_is_named_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / "a.csv")
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["events", "span", "text", "person_x"]), inner, max_size=3
+        )
+    ),
+)
+
+
+@given(st.dictionaries(st.sampled_from([*GOOD, "question", "scene"]), json_values))
+def test_any_json_is_a_record_or_a_short_error(tmp_path, fields):
+    try:
+        (record,) = RecordFile(write_jsonl(tmp_path / "a.jsonl", [{**GOOD, **fields}]))
+    except InputError as error:
+        assert "line 1" in str(error)
+    else:
+        assert record.text.strip() and record.label in (None, *range(len(record.choices)))
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("pattern", "count"),
+    [
+        ("story_cloze/*spring2016 - *", 1871),
+        ("story_cloze/*winter2018*", 1571),
+        ("cosmosqa/valid.*", 2985),
+        ("mcscript/test-data.xml", 2797),
+        ("mcscript/trial-data.xml", 342),
+    ],
+)
+def test_the_published_files_have_their_published_sizes(pattern, count):
+    assert {RecordFile(path).check() for path in DATA.glob(pattern)} == {count}

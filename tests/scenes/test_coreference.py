@@ -1,0 +1,71 @@
+import pytest
+import spacy
+from allennlp.common import Params
+from spacy.language import Language
+
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.scenes import SceneRestorer
+
+
+def names(scene):
+    people = [(event.person_x, event.person_y) for event in scene.events]
+    found = {(person.name, person.entity) for pair in people for person in pair if person}
+    assert len(found) == len(dict(found)), "two entities have one name"
+    return " | ".join("/".join(p.name if p else "-" for p in pair) for pair in people)
+
+
+@pytest.mark.parametrize(
+    ("passage", "expected"),
+    [
+        ("Ivan saw Ruth. She waved at him.", "Ivan/Ruth | Ruth/Ivan"),
+        ("Ivan saw Carl. He waved at him.", "Ivan/Carl | Ivan/Carl"),
+        ("I called my aunt. She visited me.", "I/my aunt | my aunt/I"),
+        ("Ivan called his mom. His mother laughed.", "Ivan/Ivan's mom | Ivan's mom/Ivan"),
+        ("A nurse came. The nurse left.", "the nurse/- | the nurse/-"),
+        ("Ruth and Ivan moved. They bought a house.", "Ruth and Ivan/- | Ruth and Ivan/-"),
+        ("Ivan and I cooked. We ate. I slept.", "we/- | we/- | I/-"),
+        ("The family left. They took a train.", "the family/- | the family/-"),
+        ("Mr. Cole met Mrs. Cole. She sang.", "Mr. Cole/Mrs. Cole | Mrs. Cole/-"),
+        ("Ruth Cole sang. Ruth bowed.", "Ruth Cole/- | Ruth Cole/-"),
+        ("Ruth is a pilot. The pilot landed.", "Ruth/- | Ruth/-"),
+        ("Before she left, Ruth ate. She was late.", "Ruth/- | Ruth/-"),
+        ("Ivan was late. She had overslept.", "Ivan/- | Ivan/-"),
+        ('Ruth met Ivan. "I missed you," she said.', "Ruth/Ivan | Ruth/Ivan"),
+        ('"Sit down," Ruth told Ivan. "You need me."', "Ruth/Ivan | Ivan/Ruth"),
+        ('I met Ruth. "I like you," said Ruth.', "I/Ruth | Ruth/I"),
+    ],
+)
+def test_rules(restorer, passage, expected):
+    assert names(restorer.restore(passage)) == expected
+
+
+def test_another_nurse_is_another_person(restorer):
+    first, second = restorer.restore("A nurse came. Another nurse left.").events
+    assert first.person_x.entity != second.person_x.entity
+
+
+@Language.component("links_he_to_the_uncle")
+def links_he_to_the_uncle(doc):
+    doc.spans["coref_clusters_1"] = [doc[2:5], doc[6:7]]
+    return doc
+
+
+@pytest.fixture
+def pipeline(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("links_he_to_the_uncle")
+    nlp.to_disk(tmp_path / "coref")
+    return {"type": "span_clusters", "spacy_model": str(tmp_path / "coref")}
+
+
+def test_a_spacy_components_clusters_replace_the_rules(restorer, pipeline):
+    passage = "Ivan saw the old uncle. He waved."
+    custom = SceneRestorer.from_params(Params({"relations": [], "coreference": pipeline}))
+    assert names(restorer.restore(passage)) == "Ivan/the uncle | Ivan/-"
+    assert names(custom.restore(passage)) == "Ivan/the uncle | the uncle/-"
+
+
+def test_a_wrong_prefix_is_an_error_and_not_a_scene_without_links(pipeline):
+    params = Params({"relations": [], "coreference": {**pipeline, "prefix": "chains"}})
+    with pytest.raises(SettingsError, match="coref_clusters_1"):
+        SceneRestorer.from_params(params).restore("Ivan saw the old uncle. He waved.")
