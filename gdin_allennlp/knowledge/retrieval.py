@@ -50,9 +50,9 @@ class ConsensusRetrieval(KnowledgeSource):
         path: Optional[str] = None,
         *,
         embedder: str = "sentence-transformers/all-MiniLM-L6-v2",
-        neighbours: int = 48,
+        neighbours: int = 32,
         temperature: float = 0.1,
-        event_weight: float = 0.3,
+        event_weight: float = 0.25,
         frequency_weight: float = 0.01,
         serialization_dir: Optional[str] = None,
     ) -> None:

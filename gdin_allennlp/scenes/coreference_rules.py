@@ -257,7 +257,7 @@ class _Reading:
                 )
         for entity in salience:
             if person.gender and entity.gender is None:
-                salience[entity] *= 0.6 if entity.names else 0.3
+                salience[entity] *= 0.45 if entity.names else 0.3
             if entity.mentions[0].kind == "indefinite":
                 salience[entity] *= 0.4
             if entity is favourite:

@@ -147,8 +147,9 @@ def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
         return False
     if any(child.dep_ == "det" for child in head.children):
         return name.plural and head.ent_type_ == "PERSON" and not is_common_word(last)
+    is_addressed = head.dep_ in ("dobj", "dative") and lexicon.is_verb_of(head.head, "to_people")
     if head.ent_type_ in ("NORP", "LANGUAGE") and head.dep_ not in (*SUBJECTS, "poss"):
-        return False
+        return is_addressed and not is_common_word(last)
     if words.text == "God":
         return head.dep_ in (*SUBJECTS, "dobj", "dative") and head.head.lemma_ != "thank"
     if head.dep_ == "oprd" and head.head.lower_ == "named":
@@ -172,7 +173,7 @@ def _is_name(name: Person, inside_a_sentence: set[str]) -> bool:
         return head.pos_ == "PROPN" and (
             acts or head.ent_type_ not in _PLACES or _is_followed_by_he_or_she(name)
         )
-    if head.dep_ in ("dobj", "dative") and lexicon.is_verb_of(head.head, "to_people"):
+    if is_addressed:
         may_be_a_place = head.head.lemma_ in ("visit", "join", "call", "help")
         return not (may_be_a_place and head.ent_type_ in _PLACES) and not is_common_word(last)
     return head.ent_type_ == "PERSON" and not any(is_common_word(t.text) for t in words)

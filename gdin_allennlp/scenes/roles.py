@@ -85,7 +85,7 @@ def _rank_as_person_y(person: Person) -> int:
         anchor = anchor.head
     preposition = anchor.head if anchor.dep_ == "pobj" else None
     if person.is_possessor:
-        return 6
+        return 7
     before = person.words.doc[max(person.phrase.start - 1, 0)]
     if anchor.dep_ == "dative" or (person.kind == "name" and is_verb_of(before, "giving")):
         return 1
@@ -94,4 +94,4 @@ def _rank_as_person_y(person: Person) -> int:
     if preposition is not None:
         gives = preposition.lower_ == "to" and is_verb_of(preposition.head, "giving")
         return 1 if gives else 3 if preposition.dep_ == "agent" else 4
-    return 5 if person.is_subject else 7
+    return 5 if person.is_subject else 6

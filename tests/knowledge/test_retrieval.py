@@ -21,6 +21,8 @@ def test_answers_come_from_similar_events():
 def test_the_pool_outvotes_the_nearest_events_odd_answer(tmp_path):
     answers = {
         "swims today": "purple",
+"swims a lot": "athletic",
+"swims again": "athletic",
         "swims far": "fit",
         "swims laps": "athletic",
         "swims fast": "sporty",
