@@ -20,7 +20,9 @@ def main() -> None:
                 start = time.perf_counter()
                 restore.run(str(path), f"{folder}/scenes.jsonl")
                 seconds.append(time.perf_counter() - start)
-            scenes = {record.passage: record.scene for record in RecordFile(f"{folder}/scenes.jsonl")}
+            scenes = {
+                record.passage: record.scene for record in RecordFile(f"{folder}/scenes.jsonl")
+            }
         count = sum(len(scene.events) for scene in scenes.values() if scene)
         cold, warm = (count / time_taken for time_taken in seconds)
         lines.append(f"| {name} | {count:,} | {cold:,.0f} | {warm:,.0f} | {warm / cold:.0f} |")

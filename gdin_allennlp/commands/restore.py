@@ -67,7 +67,7 @@ def load_restorer(path: str) -> SceneRestorer:
             mark_or_check_version(folder)
         if "dataset_reader" in params:
             builder = params["dataset_reader"].get("instance_builder", {})
-            if "restorer" not in builder and builder.get("type") != "scene_graph":
+            if "restorer" not in builder and builder.get("type") not in ("scene_graph", "flat"):
                 raise SettingsError(f"{path} uses no scenes. Leave it out to use the defaults.")
             params = builder.get("restorer", Params({}))
         try:

@@ -12,7 +12,7 @@ from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from gdin_allennlp.data.scene_graph_field import SceneGraphField
 from gdin_allennlp.data.word_pieces import ChoiceSequences, WordPieces
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import Record
+from gdin_allennlp.schema import Record, Scene
 
 NO_LABEL = -1
 
@@ -71,9 +71,8 @@ class PassageBuilder(InstanceBuilder):
             field.token_indexers = self._indexers
 
 
-@InstanceBuilder.register("scene_graph")
-class SceneGraphBuilder(PassageBuilder):
-    """Adds the passage's scene as a `SceneGraphField`."""
+class SceneBuilder(PassageBuilder):
+    """Restores the scene of each record that has none."""
 
     def __init__(
         self,
@@ -89,12 +88,21 @@ class SceneGraphBuilder(PassageBuilder):
     def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
         return self.restorer.add_scenes(records)
 
-    def build(self, record: Record) -> Instance:
+    def _with_scene(self, record: Record) -> tuple[Record, Scene]:
         (record,) = self.prepare([record])
         assert record.scene is not None
+        return record, record.scene
+
+
+@InstanceBuilder.register("scene_graph")
+class SceneGraphBuilder(SceneBuilder):
+    """Adds the passage's scene as a `SceneGraphField`."""
+
+    def build(self, record: Record) -> Instance:
+        record, scene = self._with_scene(record)
         sequences = self._word_pieces.sequences(record)
         graph = SceneGraphField(
-            record.scene,
+            scene,
             sequences.offsets,
             sequences.passage_starts,
             self._word_pieces,

@@ -105,3 +105,11 @@ class McScriptReader(RecordReader):
         "Get MCScript from https://competitions.codalab.org/competitions/17184 and put its XML "
         "files in data/mcscript/."
     )
+
+
+@DatasetReader.register("mctest")
+class McTestReader(RecordReader):
+    where_to_get = (
+        "Get MCTest.zip and MCTestAnswers.zip from https://mattr1.github.io/mctest/ and put "
+        "their .tsv and .ans files in data/mctest/."
+    )

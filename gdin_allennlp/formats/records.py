@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gdin_allennlp import files
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.formats import cosmosqa, jsonl, mcscript, plain_text, story_cloze, table
+from gdin_allennlp.formats import cosmosqa, jsonl, mcscript, mctest, plain_text, story_cloze, table
 from gdin_allennlp.schema import Record
 
 _TABLE_LAYOUTS = (story_cloze.LAYOUT, cosmosqa.LAYOUT)
@@ -64,6 +64,8 @@ class RecordFile:
             return cosmosqa.convert_json(jsonl.rows(lines, self._name), Path(self._path))
         if suffix == ".xml" or opening[-1].lstrip().startswith(("<?xml", "<data>")):
             return mcscript.rows(lines, self._name)
+        if mctest.is_mctest(opening[-1]):
+            return mctest.rows(lines, self._name, Path(self._path))
         if suffix not in (".csv", ".tsv") and not self._needs_choices:
             return plain_text.rows(lines, self._name)
         return table.rows(lines, self._name, _TABLE_LAYOUTS)

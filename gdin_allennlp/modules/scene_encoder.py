@@ -87,7 +87,7 @@ class SceneEncoder(Seq2VecEncoder):
         """Shape: (batch, events, slots, dim), in and out."""
         raise NotImplementedError
 
-    def _convolve(self, graph: Tensor, nodes: Tensor, weights: nn.Linear) -> Tensor:
+    def _convolve(self, graph: Tensor, nodes: Tensor, weights: nn.Module) -> Tensor:
         """σ(Â H W), as in Kipf and Welling (2017)."""
         return self._activation(graph @ weights(self._dropout(nodes)))
 

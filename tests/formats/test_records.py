@@ -56,6 +56,25 @@ def test_mcscript_gives_a_record_for_each_question():
     }
 
 
+def test_mctest_takes_its_answers_from_the_file_beside_it(tmp_path):
+    records = read(FIXTURES / "mctest.tsv")
+    assert [r["choices"][r["label"]] for r in records] == [
+        "red",
+        "Sally",
+        "under a bush",
+        "threw it",
+    ]
+    assert (records[2]["type"], records[2]["question"]) == (
+        "multiple",
+        "Where did the ball end up?",
+    )
+    assert records[0]["passage"].startswith("Sally had a red ball.\n\nShe")
+    (tmp_path / "a.tsv").write_text((FIXTURES / "mctest.tsv").read_text() * 2)
+    (tmp_path / "a.ans").write_text("A B C D")
+    with pytest.raises(InputError, match="1 lines for 2 stories"):
+        read(tmp_path / "a.tsv")
+
+
 @pytest.mark.parametrize("entity", ['"tea"', 'SYSTEM "other.txt"'])
 def test_xml_entities_are_refused(tmp_path, entity):
     (tmp_path / "a.xml").write_text(f"<!DOCTYPE data [\n<!ENTITY a {entity}>]><data>&a;</data>")
@@ -171,6 +190,7 @@ def test_any_json_is_a_record_or_a_short_error(tmp_path, fields):
         ("story_cloze/*winter2018*", 1571),
         ("cosmosqa/valid.*", 2985),
         ("mcscript/test-data.xml", 2797),
+        ("mctest/mc500.train.tsv", 1200),
         ("mcscript/trial-data.xml", 342),
     ],
 )

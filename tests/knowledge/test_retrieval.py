@@ -21,17 +21,17 @@ def test_answers_come_from_similar_events():
 def test_the_pool_outvotes_the_nearest_events_odd_answer(tmp_path):
     answers = {
         "swims today": "purple",
-"swims a lot": "athletic",
-"swims again": "athletic",
+        "swims a lot": "athletic",
+        "swims again": "athletic",
         "swims far": "fit",
         "swims laps": "athletic",
         "swims fast": "sporty",
     }
     lines = [f"PersonX {event}\txAttr\t{answer}\n" for event, answer in answers.items()]
     (tmp_path / "k.tsv").write_text("".join(lines))
-    query = [Query("PersonX swims now", "xAttr")]
+    query = [Query("PersonX swims today", "xAttr")]
     assert ConsensusRetrieval(str(tmp_path / "k.tsv"), neighbours=1).answer(query) == ["purple"]
-    assert ConsensusRetrieval(str(tmp_path / "k.tsv")).answer(query)[0] in ("athletic", "sporty")
+    assert ConsensusRetrieval(str(tmp_path / "k.tsv"), temperature=1).answer(query) == ["athletic"]
 
 
 @pytest.mark.usefixtures("empty_cache")

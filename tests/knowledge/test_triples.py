@@ -84,7 +84,8 @@ def test_the_built_in_base_has_thousands_of_events_with_several_answers_each():
 
 @needs_data
 def test_published_atomic_files_have_their_published_events():
-    assert len({t.event for t in read(DATA / "atomic/v4_atomic_dev.csv")}) == 2204
+    # Three of its 2,204 events have no answer but "none".
+    assert len({t.event for t in read(DATA / "atomic/v4_atomic_dev.csv")}) == 2201
     assert {t.relation for t in read(DATA / "atomic2020/test_by_relation/xIntent.tsv")} == {
         "xIntent"
     }

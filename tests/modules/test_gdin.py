@@ -12,6 +12,7 @@ from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.gdin import Gdin
 from gdin_allennlp.modules.graphs import cross_edges
 from gdin_allennlp.modules.node_embedder import embed_nodes
+from gdin_allennlp.modules.plane import Plane
 
 DIM = 6
 SLOTS = ("event", "x", "y", "xIntent", "xEffect", "oEffect", "xAttr")
@@ -31,13 +32,15 @@ def literal_step(states, edges, matrix):
 
 
 def literal_gdin(encoder, loops, states, entities):
-    """`states` and `entities` are keyed by (event, slot)."""
+    """`states` and `entities` are keyed by (event, slot). No loops stands for Plane."""
     events = sorted({event for event, _ in states})
     inner = [((event, a), (event, b)) for event in events for a, b in INNER]
     cross = [((a, "event"), (b, "event")) for a, b in pairwise(events)]
     cross += [
         (a, b) for a in entities for b in entities if a[0] != b[0] and entities[a] == entities[b]
     ]
+    for layer in getattr(encoder, "layers", ()):
+        states = literal_step(states, inner + cross, layer.weight)
     for step in range(2 * loops - 1):
         if step % 2 == 0:
             states = literal_step(states, inner, encoder.inner.weight)
@@ -56,11 +59,11 @@ events = st.lists(
 )
 
 
-@given(st.lists(events, min_size=1, max_size=3), st.integers(1, 3))
+@given(st.lists(events, min_size=1, max_size=3), st.integers(0, 5))
 @torch.no_grad()
 def test_a_padded_batch_gives_what_the_equations_give_one_graph_at_a_time(scenes, loops):
     torch.manual_seed(0)
-    encoder = Gdin(DIM, loops=loops)
+    encoder = Gdin(DIM, loops=loops) if loops else Plane(DIM)
     tokens = torch.randn(len(scenes), 5, 7, DIM)
     mask = torch.zeros(len(scenes), 5, 7, dtype=torch.bool)
     entities = torch.full((len(scenes), 5, 2), -1)

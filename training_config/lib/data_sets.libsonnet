@@ -8,5 +8,6 @@
   },
   cosmosqa: { train: 'data/cosmosqa/train.csv', validation: 'data/cosmosqa/valid.csv' },
   mcscript: { train: 'data/mcscript/train-data.xml', validation: 'data/mcscript/dev-data.xml' },
+  mctest: { train: 'data/mctest/mc500.train.tsv', validation: 'data/mctest/mc500.dev.tsv' },
   jsonl: { train: 'data/jsonl/train.jsonl', validation: null },
 }

@@ -18,6 +18,11 @@ function(
   local restorer = { knowledge: knowledge, relations: relations };
   local variants = {
     lm: { builder: { type: 'passage' }, scene_encoder: null },
+    flat: { builder: { type: 'flat', restorer: restorer }, scene_encoder: null },
+    plane: {
+      builder: { type: 'scene_graph', restorer: restorer },
+      scene_encoder: { type: 'plane', relations: relations },
+    },
     gdin: {
       builder: { type: 'scene_graph', restorer: restorer },
       scene_encoder: { type: 'gdin', loops: loops, relations: relations },

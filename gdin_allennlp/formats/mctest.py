@@ -1,0 +1,55 @@
+"""MCTest's TSV files: a story a line with four questions, and the answers in a file beside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.files import read_lines
+from gdin_allennlp.formats.table import Row
+
+_QUESTIONS = _CHOICES = 4
+_CELLS = 3 + _QUESTIONS * (1 + _CHOICES)
+_QUESTION = re.compile(r"(one|multiple): ", re.IGNORECASE)
+
+
+def is_mctest(line: str) -> bool:
+    cells = line.split("\t")
+    return len(cells) > 3 and bool(_QUESTION.match(cells[3].strip(' "')))
+
+
+def rows(lines: Iterable[str], name: str, path: Path) -> Iterator[Row]:
+    """A question's `type` says whether it needs "one" sentence of the story or "multiple"."""
+    answers_path = path.with_name(re.sub(r"(?i)\.tsv(\.\w+)?$", "", path.name) + ".ans")
+    answers = _answers(answers_path) if answers_path.is_file() else None
+    stories = 0
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        origin, cells = (
+            f"{name}, line {number}",
+            [cell.strip() for cell in line.strip().split("\t")],
+        )
+        if len(cells) != _CELLS:
+            raise InputError(f"{origin}: there are {len(cells)} cells, but MCTest has {_CELLS}.")
+        story = cells[2].replace("\\newline", "\n").replace("\\tab", "\t")
+        for index in range(_QUESTIONS):
+            question, *choices = cells[3 + index * (1 + _CHOICES) :][: 1 + _CHOICES]
+            record = {"id": f"{cells[0]}-{index}", "passage": story, "choices": choices}
+            if kind := _QUESTION.match(question):
+                record["type"], question = kind[1].lower(), question[kind.end() :]
+            label = {"label": answers[stories][index]} if answers and stories < len(answers) else {}
+            yield Row({**record, "question": question, **label}, origin)
+        stories += 1
+    if answers is not None and len(answers) != stories:
+        raise InputError(f"{answers_path}: there are {len(answers)} lines for {stories} stories.")
+
+
+def _answers(path: Path) -> list[list[int]]:
+    answers = []
+    for number, line in enumerate(read_lines(path), start=1):
+        if letters := line.upper().split():
+            if len(letters) != _QUESTIONS or not set(letters) <= set("ABCD"):
+                raise InputError(f"{path}, line {number}: a line has four letters from A to D.")
+            answers.append(["ABCD".index(letter) for letter in letters])
+    return answers

@@ -1,0 +1,2 @@
+local sliding_window = import '../lib/sliding_window.libsonnet';
+sliding_window(data='mctest')
