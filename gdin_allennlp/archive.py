@@ -1,6 +1,10 @@
 """What a model archive carries besides AllenNLP's own files."""
 
+import atexit
 import json
+import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from gdin_allennlp.cache import digest
@@ -9,6 +13,7 @@ from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.files import write_whole
 
 ARCHIVE_VERSION = 1
+_HIDDEN_FILES = shutil.ignore_patterns(".*")
 
 
 def is_training(serialization_dir: str | Path) -> bool:
@@ -19,6 +24,27 @@ def is_training(serialization_dir: str | Path) -> bool:
 def carried_path(serialization_dir: str | Path, kind: str, setting: str | None) -> Path:
     """Where a run keeps its copy of what a setting names. Overriding the setting leaves it be."""
     return Path(serialization_dir) / ARCHIVE_FOLDER / f"{kind}-{digest(setting)[:8]}"
+
+
+def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:
+    """A model in a local folder travels in the archive. Returns the name or folder to load."""
+    if serialization_dir is None:
+        return name
+    carried = carried_path(serialization_dir, kind, name)
+    if is_training(serialization_dir):
+        if Path(name).is_dir() and not carried.exists():
+            with tempfile.TemporaryDirectory(dir=serialization_dir) as partial:
+                copy = shutil.copytree(name, Path(partial) / kind, ignore=_HIDDEN_FILES)
+                carried.parent.mkdir(exist_ok=True)
+                with suppress(OSError):  # Another process of this run was first.
+                    Path(copy).rename(carried)
+        return str(carried) if carried.exists() else name
+    if not carried.exists():
+        return name
+    # AllenNLP deletes an archive's folder before the first prediction.
+    kept = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, kept, ignore_errors=True)
+    return shutil.copytree(carried, kept, dirs_exist_ok=True)
 
 
 def mark_or_check_version(serialization_dir: str | Path) -> None:

@@ -1,11 +1,13 @@
 """Patches that make archives complete, and safe to load."""
 
 import glob
+import hashlib
+import json
 import shutil
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -13,8 +15,10 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 from unittest import mock
 
+from transformers import AutoConfig, AutoTokenizer
+
 from gdin_allennlp.compat.patching import patches
-from gdin_allennlp.errors import InputError
+from gdin_allennlp.errors import InputError, SettingsError
 
 ARCHIVE_FOLDER = "gdin"
 """The folder of a training run that goes into its archive."""
@@ -33,11 +37,64 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
         archive_path: str | None = None,
         include_in_archive: list[str] | None = None,
     ) -> str:
+        _copy_local_transformers(Path(serialization_dir))
         with _literal_folder(module, serialization_dir):
             names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
             return archive_model(serialization_dir, weights, archive_path, names)
 
     vars(module)["archive_model"] = with_our_folder
+
+
+def _sections(config: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(config, dict):
+        yield config
+    if isinstance(config, dict | list):
+        for value in config.values() if isinstance(config, dict) else config:
+            yield from _sections(value)
+
+
+def _transformer_copies(config: Any, folder: Path) -> Iterator[tuple[dict[str, Any], Path]]:
+    """Each section that names an encoder, and where a run keeps that if it is a local one."""
+    for section in _sections(config):
+        name = section.get("model_name")
+        if isinstance(name, str) and section.get("type") not in ("comet", "atomic"):
+            key = hashlib.sha256(name.encode()).hexdigest()[:8]
+            yield section, folder / ARCHIVE_FOLDER / f"transformer-{key}"
+
+
+def _copy_local_transformers(run: Path) -> None:
+    """Their config and tokenizer. The archive has the weights already."""
+    if not (run / ARCHIVE_FOLDER).is_dir():  # Not one of our models.
+        return
+    for section, copy in _transformer_copies(json.loads((run / "config.json").read_text()), run):
+        if Path(section["model_name"]).is_dir() and not copy.exists():
+            for auto in (AutoConfig, AutoTokenizer):
+                auto.from_pretrained(section["model_name"]).save_pretrained(copy)
+
+
+@patches("allennlp.models.archival")
+def archived_config(module: ModuleType) -> Iterator[None]:
+    """An archive's config may name folders that are gone, or ask to run code from the hub."""
+    yield
+
+    def adapted(load: Callable[..., Any], in_model: bool) -> Callable[..., Any]:
+        def load_adapted(config: Any, *args: Any) -> Any:
+            folder = args[1] if in_model else args[0]
+            if any(section.get("trust_remote_code") for section in _sections(config.params)):
+                raise SettingsError(
+                    'The archive sets "trust_remote_code", which would run code that it names.'
+                )
+            for section, copy in _transformer_copies(config.params, Path(folder)):
+                if copy.is_dir():
+                    section["model_name"] = str(copy)
+                    if in_model and section.get("type", "").startswith("pretrained_transformer"):
+                        section["load_weights"] = False
+            return load(config, *args)
+
+        return load_adapted
+
+    vars(module)["_load_dataset_readers"] = adapted(module._load_dataset_readers, in_model=False)
+    vars(module)["_load_model"] = adapted(module._load_model, in_model=True)
 
 
 @patches("allennlp.training.checkpointer")

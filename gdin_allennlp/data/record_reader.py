@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 _SHARES = ("train", "heldout")
 
 
-def open_records(path: str | Path, hint: str = "", **needs: bool) -> RecordFile:
+def open_records(path: str | Path, hint: str = "", **needs: Any) -> RecordFile:
     """A local file, standard input ("-") or a URL."""
     name = str(path)
     if name == "-" or Path(name).exists():

@@ -1,12 +1,8 @@
 """COMET (Bosselut et al. 2019; Hwang et al. 2021): a language model that writes ATOMIC answers."""
 
-import atexit
-import shutil
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Optional
 
 import torch
@@ -71,9 +67,7 @@ class Comet(KnowledgeSource):
         batch_size: int = 32,
         serialization_dir: Optional[str] = None,
     ) -> None:
-        self._model_name = (
-            _carry(model_name, serialization_dir) if serialization_dir else model_name
-        )
+        self._model_name = archive.carry_folder(serialization_dir, "comet", model_name)
         self._prompt = prompt and check_prompt(prompt)
         self._batch_size = batch_size
         self._decoding = {
@@ -127,22 +121,3 @@ class Comet(KnowledgeSource):
         texts = tokenizer.batch_decode(sequences, skip_special_tokens=True)
         answers = [text.partition("[EOS]")[0].strip().partition("\n")[0] for text in texts]
         return list(chunked(answers, len(answers) // len(prompts)))
-
-
-def _carry(model_name: str, serialization_dir: str) -> str:
-    """A local checkpoint travels in the archive. Returns what to load."""
-    carried = archive.carried_path(serialization_dir, "comet", model_name)
-    if archive.is_training(serialization_dir):
-        if Path(model_name).is_dir() and not carried.exists():
-            with tempfile.TemporaryDirectory(dir=serialization_dir) as partial:
-                copy = shutil.copytree(model_name, Path(partial) / "comet")
-                carried.parent.mkdir(exist_ok=True)
-                with suppress(OSError):  # Another process of this run was first.
-                    Path(copy).rename(carried)
-        return str(carried) if carried.exists() else model_name
-    if not carried.exists():
-        return model_name
-    # AllenNLP deletes an archive's folder before the first prediction.
-    kept = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, kept, ignore_errors=True)
-    return shutil.copytree(carried, kept, dirs_exist_ok=True)

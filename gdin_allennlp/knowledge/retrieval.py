@@ -59,7 +59,9 @@ class ConsensusRetrieval(KnowledgeSource):
         if neighbours < 1 or temperature <= 0:
             raise SettingsError('Retrieval needs "neighbours" and "temperature" above 0.')
         self._name = path or "The built-in knowledge base"
-        self._embedder = SentenceEmbedder(embedder)
+        self._embedder = SentenceEmbedder(
+            archive.carry_folder(serialization_dir, "embedder", embedder)
+        )
         self._neighbours = neighbours
         self._temperature = temperature
         self._event_weight = event_weight

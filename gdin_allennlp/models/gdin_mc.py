@@ -76,7 +76,7 @@ class GdinMultipleChoice(ChoiceModel):
     def _encode_scene(
         self, states: Tensor, scene: Optional[SceneGraph]
     ) -> tuple[Tensor, Tensor | None]:
-        if scene is None:
+        if scene is None or self.scene_encoder is None:
             raise SettingsError('A scene encoder needs the "scene_graph" instance builder.')
         nodes, mask = embed_nodes(
             states,

@@ -56,8 +56,8 @@ class Dialogue:
         for number, (quote, tag) in enumerate(zip(self._quotes, tags, strict=True)):
             start = self._quotes[number - 1].end if number else 0
             acting = self._last_actor(max(start, quote.start - _TOKENS_IN_A_SCENE), quote.start)
-            if tag or acting:
-                speakers.append(entities[tag or acting])  # type: ignore[index]
+            if named := tag or acting:
+                speakers.append(entities[named])
             elif speakers and start < quote.start and tags[number - 1]:
                 speakers.append(speakers[-1])  # "Yes," said Al. "I will."
             elif speakers:  # People take turns.
@@ -84,7 +84,7 @@ class Dialogue:
     def _last_actor(self, start: int, end: int) -> Person | None:
         subjects = [person for person in self._narrated(start, end) if person.is_subject]
         main = [p for p in subjects if p.anchor.head.dep_ in ("ROOT", "conj")]
-        return (main or subjects or [None])[-1]
+        return next(reversed(main or subjects), None)
 
     def _tag(self, number: int) -> Person | None:
         """The "she" of "she said", after the quotation or just before it."""

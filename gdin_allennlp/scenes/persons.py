@@ -98,9 +98,9 @@ def _groups(persons: Sequence[Person]) -> list[Person]:
         if anchor.dep_ == "conj" and (before := by_anchor.get(anchor.head.i)):
             partner[person] = before
         # The parser often takes the first of "Chris, Ana and I left" for a clause of its own.
-        later, separators = person, (("and",), (",", "and"))
+        later, separators = person, [["and"], [",", "and"]]
         while person.is_subject and (before := _listed_before(later, separators, ending_at)):
-            partner[later], later, separators = before, before, ((",",),)
+            partner[later], later, separators = before, before, [[","]]
     members: dict[Person, list[Person]] = {}
     for person in persons:
         first = person
@@ -111,13 +111,13 @@ def _groups(persons: Sequence[Person]) -> list[Person]:
 
 
 def _listed_before(
-    person: Person, separators: Sequence[tuple[str, ...]], ending_at: dict[int, Person]
+    person: Person, separators: list[list[str]], ending_at: dict[int, Person]
 ) -> Person | None:
     doc, start = person.words.doc, person.phrase.start
     for separator in separators:
         end = start - len(separator)
         before = ending_at.get(end)
-        if before and tuple(token.lower_ for token in doc[end:start]) == separator:
+        if before and [token.lower_ for token in doc[end:start]] == separator:
             taken = before.head.dep_ in ("dobj", "pobj", "dative", "attr") or before.is_object
             return None if taken else before
     return None

@@ -47,7 +47,8 @@ _TAG_OPENERS = ("said", "he", "she", "asked", "cried", "replied", "they")
 
 def _in_single_marks(doc: Doc) -> list[Words]:
     """A single mark is mostly an apostrophe, so only whole sentences count."""
-    found, start = [], None
+    found: list[Words] = []
+    start = None
     for mark in doc[:-1] if len(doc) else ():
         after = mark.nbor()
         if start is not None and mark.text in _ENDS_SPEECH and after.text == "'":

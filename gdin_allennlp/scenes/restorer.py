@@ -171,5 +171,5 @@ class SceneRestorer(FromParams):
                     parse.text[start:end], (start, end), mention(roles[0]), mention(roles[1]), {}
                 ),
                 write_event(sentence, present, entities, *roles),
-                *(role and characters[entities[role]] for role in roles),
+                *(characters[entities[role]] if role else None for role in roles),
             )

@@ -74,13 +74,14 @@ def test_predict_takes_any_format(archive, tmp_path, options):
 
 def test_a_moved_archive_predicts_the_same_in_another_process(tiny_encoder, tmp_path, empty_cache):
     knowledge = shutil.copy(KNOWLEDGE, tmp_path)
-    run = tmp_path / "run[1]"
+    encoder, run = shutil.copytree(tiny_encoder(), tmp_path / "encoder"), tmp_path / "run[1]"
     before = predict(
-        train(small_config(tiny_encoder(), knowledge=knowledge), run), STORIES, tmp_path / "a"
+        train(small_config(encoder, knowledge=knowledge), run), STORIES, tmp_path / "a"
     )
     (tmp_path / "elsewhere").mkdir()
     shutil.move(run / "model.tar.gz", tmp_path / "elsewhere")
     shutil.rmtree(run)
+    shutil.rmtree(encoder)
     Path(knowledge).unlink()
     empty_cache.unlink()
     command = [ALLENNLP, "predict", "model.tar.gz", "-", "--output-file", "b", "--silent"]

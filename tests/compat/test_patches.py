@@ -26,7 +26,7 @@ from allennlp.training import GradientDescentTrainer
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer
 
-from gdin_allennlp.errors import InputError, MissingResourceError
+from gdin_allennlp.errors import InputError, MissingResourceError, SettingsError
 from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
 from tests.support import STORIES, predict, small_config, train
 
@@ -150,6 +150,12 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not a usable model archive"):
         load_archive(tmp_path / "a.tar.gz")
     assert not list(Path(tmp_path / "temporary").iterdir())
+
+
+def test_an_archive_cannot_ask_for_remote_code(archive):
+    overrides = {"model.embedder": {"transformer_kwargs": {"trust_remote_code": True}}}
+    with pytest.raises(SettingsError, match="trust_remote_code"):
+        load_archive(archive, overrides=overrides)
 
 
 def test_a_dotted_type_must_be_a_subclass(tmp_path):
