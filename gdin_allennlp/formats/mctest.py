@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.files import read_lines
+from gdin_allennlp.formats import table
 from gdin_allennlp.formats.table import Row
 
 _QUESTIONS = _CHOICES = 4
@@ -13,25 +14,26 @@ _CELLS = 3 + _QUESTIONS * (1 + _CHOICES)
 _QUESTION = re.compile(r"(one|multiple): ", re.IGNORECASE)
 
 
-def is_mctest(line: str) -> bool:
-    cells = line.split("\t")
-    return len(cells) > 3 and bool(_QUESTION.match(cells[3].strip(' "')))
+def find_start(opening: list[str]) -> tuple[str, int] | None:
+    """If these are the first lines of MCTest: its delimiter, and the lines above its first row."""
+    for index, line in enumerate(opening):
+        for delimiter in table.DELIMITERS:
+            if len(re.findall(f'(?i)[{delimiter}]"?{_QUESTION.pattern}', line)) == _QUESTIONS:
+                return delimiter, index
+    return None
 
 
-def rows(lines: Iterable[str], name: str, path: Path) -> Iterator[Row]:
+def rows(lines: Iterable[str], name: str, path: Path, start: tuple[str, int]) -> Iterator[Row]:
     """A question's `type` says whether it needs "one" sentence of the story or "multiple"."""
-    answers_path = path.with_name(re.sub(r"(?i)\.tsv(\.\w+)?$", "", path.name) + ".ans")
+    answers_path = path.with_name(re.sub(r"(?i)\.[ct]sv(\.\w+)?$", "", path.name) + ".ans")
     answers = _answers(answers_path) if answers_path.is_file() else None
     stories = 0
-    for number, line in enumerate(lines, start=1):
-        if not line.strip():
-            continue
-        origin, cells = (
-            f"{name}, line {number}",
-            [cell.strip() for cell in line.strip().split("\t")],
-        )
-        if len(cells) != _CELLS:
-            raise InputError(f"{origin}: there are {len(cells)} cells, but MCTest has {_CELLS}.")
+    for cells, origin in table.headerless(lines, name, *start):
+        if len(cells) < _CELLS or any(cells[_CELLS:]) or not _QUESTION.match(cells[3]):
+            raise InputError(
+                f"{origin}: MCTest has {_CELLS} cells in a row: an id, properties, the story, and "
+                "four questions that are each followed by their answers."
+            )
         story = cells[2].replace("\\newline", "\n").replace("\\tab", "\t")
         for index in range(_QUESTIONS):
             question, *choices = cells[3 + index * (1 + _CHOICES) :][: 1 + _CHOICES]

@@ -1,7 +1,7 @@
 """Picks a file's format, and checks its records."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from gdin_allennlp import files
@@ -64,8 +64,10 @@ class RecordFile:
             return cosmosqa.convert_json(jsonl.rows(lines, self._name), Path(self._path))
         if suffix == ".xml" or opening[-1].lstrip().startswith(("<?xml", "<data>")):
             return mcscript.rows(lines, self._name)
-        if mctest.is_mctest(opening[-1]):
-            return mctest.rows(lines, self._name, Path(self._path))
+        opening = list(islice(lines, table.OPENING_LINES))
+        lines = chain(opening, lines)
+        if start := mctest.find_start(opening):
+            return mctest.rows(lines, self._name, Path(self._path), start)
         if suffix not in (".csv", ".tsv") and not self._needs_choices:
             return plain_text.rows(lines, self._name)
         return table.rows(lines, self._name, _TABLE_LAYOUTS)

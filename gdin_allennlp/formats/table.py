@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.schema import Json
 
-_DELIMITERS = ",;\t|"
-_LINES_ABOVE_THE_HEADER = 20
+DELIMITERS = "\t,;|"
+OPENING_LINES = 20
+"""How far down a table may start."""
 
 
 class Row(NamedTuple):
@@ -64,9 +65,26 @@ def cells(lines: Iterable[str], name: str, first: int = 1, **dialect: Any) -> It
             yield Row(row, origin)
 
 
+def headerless(lines: Iterable[str], name: str, delimiter: str, titles: int) -> Iterator[Row]:
+    """A row for each line. Among the first `titles` lines, one with a single cell is a title."""
+    # Published TSV files quote nothing, and have cells that start with a quotation mark.
+    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    for number, line in enumerate(lines, start=1):
+        for row, origin in cells([line], name, number, delimiter=delimiter, quoting=quoting):
+            if number > titles or any(row[1:]):
+                yield Row([_unquoted(c) if delimiter == "\t" else c for c in row], origin)
+
+
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote cells in TSV files too."""
+    inside = cell[1:-1]
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', "")
+    return inside.replace('""', '"') if is_quoted else cell
+
+
 def rows(lines: Iterator[str], name: str, layouts: Sequence[Layout]) -> Iterator[Row]:
     """The rows under the first header that fits one of the layouts, as records' JSON."""
-    opening = list(islice(lines, _LINES_ABOVE_THE_HEADER))
+    opening = list(islice(lines, OPENING_LINES))
     index, delimiter, layout = _find_header(opening, name, layouts)
     body = cells(chain(opening[index:], lines), name, first=index + 1, delimiter=delimiter)
     header = next(body)
@@ -90,7 +108,7 @@ def rows(lines: Iterator[str], name: str, layouts: Sequence[Layout]) -> Iterator
 
 def _find_header(lines: list[str], name: str, layouts: Sequence[Layout]) -> tuple[int, str, Layout]:
     for index, line in enumerate(lines):
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             keys = {column_key(column) for column in line.split(delimiter)}
             for layout in layouts:
                 origin = f"{name}, line {index + 1}"

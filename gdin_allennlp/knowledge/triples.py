@@ -1,7 +1,7 @@
 """Knowledge files: ATOMIC 2019 and 2020 as published, or a user's own triples."""
 
-import csv
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -27,7 +27,6 @@ _HEADERS = (
     {"relation", "prefix"},
     {"tail", "tailevent", "targettext", "answer"},
 )
-_OPENING_LINES = 20
 
 
 class Triple(NamedTuple):
@@ -63,15 +62,19 @@ def read_triples(paths: Iterable[Path]) -> Iterator[Triple]:
         for (event, relation, tail), origin in _rows(path):
             if not event or not relation:
                 raise InputError(f"{origin}: the {'relation' if event else 'event'} is empty.")
+            relation = _RELATIONS.get(table.column_key(relation), relation)
+            # ATOMIC 2020's other relations pass. One that looks like ours is a slip.
+            if re.match("[xyo][A-Z]", relation) and relation not in (*SOCIAL_RELATIONS, "xReason"):
+                raise InputError(f"{origin}: {relation} is none of {', '.join(SOCIAL_RELATIONS)}.")
             if answer := clean_answer(tail):
-                yield Triple(standardise(event), _RELATIONS.get(relation.lower(), relation), answer)
+                yield Triple(standardise(event), " ".join(relation.split()), answer)
 
 
 def _rows(path: Path) -> Iterator[table.Row]:
     lines = files.read_lines(path)
-    opening = list(islice(lines, _OPENING_LINES))
+    opening = list(islice(lines, table.OPENING_LINES))
     for index, line in enumerate(opening):
-        for delimiter in "\t,;|":
+        for delimiter in table.DELIMITERS:
             keys = [table.column_key(cell) for cell in line.split(delimiter)]
             rest = chain(opening[index:], lines)
             if "event" in keys and _RELATIONS.keys() & keys:
@@ -79,34 +82,30 @@ def _rows(path: Path) -> Iterator[table.Row]:
             if all(names.intersection(keys) for names in _HEADERS):
                 return _under_header(table.cells(rest, str(path), index + 1, delimiter=delimiter))
             if len(keys) >= 3 and keys[1] in _RELATIONS:
+                _check_order(opening, delimiter, f"{path}, line {index + 1}")
                 return _three_columns(chain(opening, lines), str(path), delimiter, index)
     return _three_columns(chain(opening, lines), str(path), "\t", 0)
+
+
+def _check_order(lines: list[str], delimiter: str, origin: str) -> None:
+    rows = [standardise(line.replace(delimiter, " | ")).split(" | ") for line in lines]
+    firsts, lasts = (sum("PersonX" in row[at] for row in rows) for at in (0, -1))
+    if lasts > len(rows) / 2 > firsts:
+        raise InputError(
+            f"{origin}: the events seem to come last. Put them first, or add a header."
+        )
 
 
 def _three_columns(
     lines: Iterable[str], name: str, delimiter: str, titles: int
 ) -> Iterator[table.Row]:
-    # ATOMIC's own TSV files quote nothing, and have answers that start with a quotation mark.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    for number, line in enumerate(lines, start=1):
-        for cells, origin in table.cells(
-            [line], name, number, delimiter=delimiter, quoting=quoting
-        ):
-            if number <= titles and not any(cells[1:]):
-                continue
-            if len(cells) < 3 or any(cells[3:]):
-                raise InputError(
-                    f"{origin}: there are {len(cells)} cells, but a line has an event, a relation "
-                    f"and an answer, with {delimiter!r} between them."
-                )
-            yield table.Row([_unquoted(cell) for cell in cells[:3]], origin)
-
-
-def _unquoted(cell: str) -> str:
-    """Spreadsheets quote cells in TSV files too."""
-    inside = cell[1:-1]
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', "")
-    return inside.replace('""', '"') if is_quoted else cell
+    for cells, origin in table.headerless(lines, name, delimiter, titles):
+        if len(cells) < 3 or any(cells[3:]):
+            raise InputError(
+                f"{origin}: there are {len(cells)} cells, but a line has an event, a relation "
+                f"and an answer, with {delimiter!r} between them."
+            )
+        yield table.Row(cells[:3], origin)
 
 
 def _by_column(rows: Iterator[table.Row]) -> Iterator[table.Row]:

@@ -75,6 +75,14 @@ def test_mctest_takes_its_answers_from_the_file_beside_it(tmp_path):
         read(tmp_path / "a.tsv")
 
 
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_mctest_saved_by_a_spreadsheet_gives_the_clean_result(tmp_path, delimiter):
+    rows = [["Stories"], (FIXTURES / "mctest.tsv").read_text().strip().split("\t")]
+    (tmp_path / "a.csv").write_text(table(rows, delimiter=delimiter, quoting=csv.QUOTE_ALL))
+    (tmp_path / "a.ans").write_text("b a d c")
+    assert read(tmp_path / "a.csv") == read(FIXTURES / "mctest.tsv")
+
+
 @pytest.mark.parametrize("entity", ['"tea"', 'SYSTEM "other.txt"'])
 def test_xml_entities_are_refused(tmp_path, entity):
     (tmp_path / "a.xml").write_text(f"<!DOCTYPE data [\n<!ENTITY a {entity}>]><data>&a;</data>")

@@ -50,9 +50,17 @@ def test_atomics_download_gives_its_training_split_only(tmp_path, monkeypatch):
     assert read(tmp_path / "atomic_data.tgz") == EXPECTED
 
 
-def test_a_short_line_is_an_error_with_its_number(tmp_path):
-    (tmp_path / "k.tsv").write_text("PersonX waves\txAttr\tfriendly\nPersonX sits\txAttr\n")
-    with pytest.raises(InputError, match="line 2: there are 2 cells"):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("PersonX waves\txAttr\tkind\nPersonX sits\txAttr\n", "line 2: there are 2 cells"),
+        ("PersonX waves\txAttr\tkind\nPersonX sits\txIntend\tto rest", "line 2: xIntend is none"),
+        ("kind\txAttr\tPersonX waves\n", "line 1: the events seem to come last"),
+    ],
+)
+def test_a_bad_line_is_an_error_with_its_number(tmp_path, content, cause):
+    (tmp_path / "k.tsv").write_text(content)
+    with pytest.raises(InputError, match=cause):
         read(tmp_path / "k.tsv")
 
 
