@@ -111,7 +111,11 @@ def _described(noun: Person, owner: Character | None) -> str:
     start = noun.words.start
     while start > noun.phrase.start and noun.words.doc[start - 1].dep_ == "compound":
         start -= 1
-    text = noun.words.doc[start : noun.words.end].text.lower()
+    modifiers = noun.words.doc[start : noun.words.start]
+    text = "".join(
+        t.text_with_ws if t.pos_ == "PROPN" else t.text_with_ws.lower() for t in modifiers
+    )
+    text += noun.words.text.lower()
     if owner and owner.name.count("'") < 2:
         return f"{owner.as_owner} {text}"
     if len(noun.phrase) == 1 and not noun.plural and noun.gender:  # "Mom" is as good as a name.
@@ -121,7 +125,12 @@ def _described(noun: Person, owner: Character | None) -> str:
 
 def _listed(members: Sequence[Character | None]) -> str:
     names = [member.name for member in members if member and member.name not in _PRONOUNS]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) == len(members) else "they"
+    if members[0] is None or len(names) < len(members):
+        return "they"
+    last = names[-1]
+    if last.startswith(f"{members[0].as_owner} "):  # "Ray and his girlfriend"
+        last = members[0].by_pronoun().as_owner + last.removeprefix(members[0].as_owner)
+    return f"{', '.join(names[:-1])} and {last}"
 
 
 def _pronoun(mention: Person) -> str:

@@ -135,17 +135,18 @@ class _Reading:
         return None
 
     def _introduced(self, name: Person) -> _Entity | None:
-        """As in "Her name was Sue"."""
+        """As in "Her name was Sue" and "My teacher was Sue"."""
         subject = subject_of(name.head.head) if name.head.dep_ == "attr" else None
-        if subject is None or subject.lower_ != "name":
+        if subject is None:
             return None
-        owners = (self._by_head.get(child.i) for child in subject.children)
-        return next((self._entity_of.get(owner) for owner in owners if owner), None)
+        words = subject.children if subject.lower_ == "name" else [subject]
+        entities = (self._entity_of.get(self._by_head[w.i]) for w in words if w.i in self._by_head)
+        return next((e for e in entities if e and not e.names and not e.plural), None)
 
     def _same_title(self, name: Person) -> _Entity | None:
-        """ "The doctor" turns out to be "Dr. Rao"."""
+        """ "The doctor" turns out to be "Dr. Rao", and "a puppy" to be "the puppy Rex"."""
         unnamed = (e for e in self._latest(name.noun) if not e.names and not e.plural)
-        return next(unnamed, None) if name.title else None
+        return next(unnamed, None) if name.title or name.phrase[0].lower_ == "the" else None
 
     def _announced(self, person: Person) -> _Entity | None:
         """Someone who has only been "she" so far, as in "When she woke, Ann sang"."""
@@ -202,16 +203,7 @@ class _Reading:
         subject = self._clause_subject(pronoun.head)
         if pronoun.is_reflexive and subject and subject.plural == pronoun.plural:
             return subject
-        # "Tom hit him" is about two people.
-        is_object = pronoun.head.dep_ in ("dobj", "dative") or (
-            pronoun.head.dep_ == "pobj" and pronoun.head.head.lower_ in ("to", "at", "for", "from")
-        )
-        purpose = (
-            pronoun.head.head.dep_ in ("advcl", "acl", "relcl") and pronoun.head.head.tag_ == "VB"
-        )
-        excluded = subject if is_object and not pronoun.is_reflexive and not purpose else None
-        if pronoun.is_object and pronoun.head.dep_ in SUBJECTS:
-            excluded = self._clause_subject(pronoun.head.head)
+        excluded = self._ruled_out(pronoun)
         favourite = subject if pronoun.is_possessor else None
 
         def agrees(entity: _Entity) -> bool:
@@ -227,10 +219,29 @@ class _Reading:
             unsure = not entity.is_gender_certain and not entity.plural and bool(entity.names)
             return unsure and entity is not excluded and not pronoun.plural
 
+        owned = pronoun.head.head
+        if owned.lower_ == "name" and owned.dep_ == "nsubj" and owned.head.lemma_ == "be":
+            return self._most_salient(pronoun, lambda entity: agrees(entity) and not entity.names)
         found = self._most_salient(pronoun, agrees, favourite)
         if found is None and not _follows_an_animal(pronoun.head):
             return self._most_salient(pronoun, might_agree)
         return found
+
+    def _ruled_out(self, pronoun: Person) -> _Entity | None:
+        """ "Tom hit him" and "He hit Tom" are each about two people."""
+        token, verb = pronoun.head, pronoun.head.head
+        if pronoun.is_possessor or pronoun.is_reflexive:
+            return None
+        if pronoun.is_subject:
+            objects = (self._by_head.get(child.i) for child in verb.rights if verb.lemma_ != "be")
+            return next((self._same_name(p) for p in objects if p and p.kind == "name"), None)
+        if token.dep_ in SUBJECTS:  # "Tom made him go."
+            return self._clause_subject(verb)
+        if verb.dep_ in ("advcl", "acl", "relcl") and verb.tag_ == "VB":  # "a class to teach her"
+            return None
+        is_aimed_at = token.dep_ == "pobj" and verb.lower_ in ("to", "at", "for", "from")
+        is_object = is_aimed_at or token.dep_ in ("dobj", "dative")
+        return self._clause_subject(token) if is_object else None
 
     def _clause_subject(self, token: Token) -> _Entity | None:
         verb = next((t for t in token.ancestors if t.pos_ in ("VERB", "AUX")), token)

@@ -1,5 +1,6 @@
 """Finds people's names. spaCy's entities alone miss many names that open a sentence."""
 
+import re
 from collections.abc import Iterator
 
 from spacy.tokens import Doc, Token
@@ -39,7 +40,7 @@ def _may_be_in_a_name(token: Token, nouns: frozenset[str]) -> bool:
     if not text[0].isalpha() or PLACEHOLDER.match(text) or word in ("i", "ok", "someone"):
         return False
     if not text[0].isupper():  # Text typed all in lower case.
-        is_noun = token.pos_ in ("PROPN", "NOUN") and word not in nouns
+        is_noun = (token.pos_ in ("PROPN", "NOUN") or len(word) > 3) and word not in nouns
         return word in ("mr", "mrs", "dr") or (
             is_noun and is_given_name(text) and not is_common_word(text) and not token.is_stop
         )
@@ -126,11 +127,14 @@ def _split_title(run: Words, nouns: frozenset[str]) -> Person | None:
 
 
 def _is_a_time(words: Words) -> bool:
-    doc = words.doc
-    around = doc[max(words.start - 1, 0) : words.end + 1]
+    """As in "last May", "New Year's Eve" and "St. Patrick's Day"."""
+    around = words.doc[max(words.start - 2, 0) : words.end + 2]
+    if re.search(r"[A-Z]\w+ ?'s (Day|Eve)\b", around.text):
+        return True
+    neighbours = words.doc[max(words.start - 1, 0) : words.end + 1]
     return key(words.text) in _MONTHS and any(
         token.like_num or token.lower_ in ("in", "of", "last", "next", "until", "since", "this")
-        for token in around
+        for token in neighbours
     )
 
 

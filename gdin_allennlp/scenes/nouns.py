@@ -30,10 +30,7 @@ def find_nouns(doc: Doc, nouns: frozenset[str], names: Sequence[Person]) -> Iter
         forms = _forms(words)
         noun = next((form for form in forms if form in characters), None)
         if noun and not _is_an_idiom(noun, words):
-            plural = noun in _ALWAYS_PLURAL or noun not in (
-                key(words.text.replace(" ", "")),
-                key(words[-1].text),
-            )
+            plural = noun in _ALWAYS_PLURAL or noun not in _spellings(words)
             phrase = doc[_phrase_start(words) : words.end]
             gender = None if plural else lexicon.noun_gender(noun)
             yield Person("noun", words, phrase, words.root, gender, plural, noun=noun)
@@ -49,6 +46,8 @@ def _nouns(doc: Doc, name_starts: set[int]) -> Iterator[Words]:
             if spaced and not {doc[end - 1].lower_, doc[end + 1].lower_} & _AFFIXES:
                 break
             end += 2
+        if doc[end : end + 2].text in ("in law", "in laws"):
+            end += 2
         head = doc[start:end].root if end > start + 1 else doc[start]
         is_noun = head.pos_ in ("NOUN", "PROPN") or (
             head.dep_ in _ARGUMENTS and head.pos_ not in ("PRON", "DET", "NUM")
@@ -60,12 +59,21 @@ def _nouns(doc: Doc, name_starts: set[int]) -> Iterator[Words]:
 
 
 def _before_its_verb(noun: Token, end: int) -> bool:
-    """The parser reads "The cashier smiles." as one noun phrase."""
-    return noun.head.i == end and noun.head.dep_ == "ROOT" and noun.head.tag_ in ("NNS", "VBZ")
+    """The parser reads "The cashier smiles." and "helps his mom load" as one noun phrase."""
+    verb = noun.head
+    if verb.i != end:
+        return False
+    if verb.dep_ == "ROOT":
+        return verb.tag_ in ("NNS", "VBZ")
+    return verb.dep_ == "dobj" and verb.head.lemma_ in ("help", "let", "watch", "hear")
+
+
+def _spellings(words: Words) -> list[str]:
+    return ["-".join(key(token.text) for token in words if token.text != "-"), key(words[-1].text)]
 
 
 def _forms(words: Words) -> list[str]:
-    spellings = dict.fromkeys([key(words.text.replace(" ", "")), key(words[-1].text)])
+    spellings = dict.fromkeys(_spellings(words))
     return [form for word in spellings for form in (word, *lexicon.singulars(word))]
 
 
@@ -76,7 +84,8 @@ def _is_a_character(noun: str, words: Words, name_starts: set[int]) -> bool:
     if noun in lexicon.words("animals"):
         after = words.end + any(t.lower_ in ("named", "called", ",") for t in doc[words.end :][:1])
         is_named = after in name_starts and doc[after].dep_ not in ("conj", "poss")
-        capitalised = head.is_title and head.dep_ == "nsubj" and not head.is_sent_start
+        capitalised = head.is_title and not head.is_sent_start and not head.nbor(-1).is_quote
+        capitalised = capitalised and is_subject and is_verb_of(head.head, "animate")
         said = head.dep_ in ("nsubj", "dobj") and head.head.lemma_ == "say"
         return thinks or said or capitalised or (is_named and _names_the_noun(head, doc[after]))
     if noun in lexicon.words("nouns_ambiguous"):
@@ -101,11 +110,16 @@ def _names_the_noun(noun: Token, name: Token) -> bool:
 
 
 def _is_an_idiom(noun: str, words: Words) -> bool:
-    """As in "a couple of days", "in public" and "off guard"."""
+    """As in "a couple of days", "a DVD player" and "promoted to manager"."""
     before = words.doc[max(words.start - 1, 0)].lower_
     if noun == "couple":
         is_counted = any(t.lower_ == "of" for t in words.doc[words.end : words.end + 1])
         return is_counted or (before == "a" and words.root.dep_ != "nsubj")
+    if noun == "player":
+        return before in ("cd", "dvd", "mp3", "record", "cassette", "video", "music", "ray")
+    is_bare = words.root.dep_ == "pobj" and not words.root.n_lefts and words.text == noun
+    if is_bare and before in ("to", "for") and noun in lexicon.words("nouns_either"):
+        return words.root.head.head.lemma_ in ("promote", "demote", "run", "promotion")
     return (before, noun) in (("in", "public"), ("in", "person"), ("off", "guard"), ("on", "guard"))
 
 

@@ -41,7 +41,8 @@ class Person:
         if self.kind == "pronoun":
             word = self.head.lower_
             if word == "her":
-                return self.head.tag_ == "PRP$"
+                following = self.words.doc[self.words.end : self.words.end + 1]
+                return self.head.tag_ == "PRP$" or following.text in ("best", "own", "hardest")
             return word in ("my", "your", "his", "our", "their", "thy") or self.head.dep_ == "poss"
         following = self.words.doc[self.words.end : self.words.end + 1]
         return any(token.tag_ == "POS" for token in following)
@@ -65,6 +66,15 @@ class Person:
         return self.head
 
     @property
+    def opens_a_clause(self) -> bool:
+        """As in "Al likes Bo and Bo likes Al", where the parser may see two objects."""
+        doc, phrase = self.words.doc, self.phrase
+        after = doc[phrase.end : phrase.end + 1]
+        follows_and = phrase.start > 0 and doc[phrase.start - 1].lower_ == "and"
+        is_listed = self.head.dep_ == "conj" and self.head.head.dep_ == "dobj"
+        return follows_and and is_listed and any(t.tag_ in ("VBD", "VBZ") for t in after)
+
+    @property
     def is_subject(self) -> bool:
         anchor = self.anchor
         if self.kind == "pronoun" and anchor.lower_ in ("i", "he", "she", "we", "they"):
@@ -72,7 +82,7 @@ class Person:
         if self.is_possessor or self.is_object:
             return False
         exists = anchor.dep_ == "attr" and any(c.dep_ == "expl" for c in anchor.head.children)
-        return exists or anchor.dep_ in SUBJECTS
+        return exists or anchor.dep_ in SUBJECTS or self.opens_a_clause
 
     @property
     def is_object(self) -> bool:

@@ -95,7 +95,8 @@ def _groups(persons: Sequence[Person]) -> list[Person]:
     partner: dict[Person, Person] = {}
     for person in persons:
         anchor = person.anchor
-        if anchor.dep_ == "conj" and (before := by_anchor.get(anchor.head.i)):
+        before = by_anchor.get(anchor.head.i) if anchor.dep_ == "conj" else None
+        if before and not (before.is_object and person.opens_a_clause):
             partner[person] = before
         # The parser often takes the first of "Chris, Ana and I left" for a clause of its own.
         later, separators = person, [["and"], [",", "and"]]

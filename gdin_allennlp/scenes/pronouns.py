@@ -25,7 +25,6 @@ _TOKENS_TO_LOOK_BACK = 60
 def find_pronouns(doc: Doc, others: Sequence[Person]) -> Iterator[Person]:
     """`others` are the names and nouns, in order. They tell whether "they" are people."""
     taken = {token.i for person in others for token in person.words}
-    people = sorted(person.head.i for person in others)
     crowds = sorted(p.head.i for p in others if p.plural or p.head.conjuncts or _is_collective(p))
     last_they: tuple[int, bool] | None = None
     for token in doc:
@@ -37,11 +36,9 @@ def find_pronouns(doc: Doc, others: Sequence[Person]) -> Iterator[Person]:
             continue
         gender, plural, grammatical_person = _FEATURES[word]
         if plural and grammatical_person == 3:
-            last_they = token.i, _are_people(token, taken, people, crowds, last_they)
+            last_they = token.i, _are_people(token, taken, crowds, last_they)
             if not last_they[1]:
                 continue
-        elif grammatical_person == 3:
-            people.insert(bisect_left(people, token.i), token.i)
         yield Person("pronoun", words, words, token, gender, plural, grammatical_person)
 
 
@@ -63,7 +60,6 @@ def _is_a_pronoun(token: Token) -> bool:
 def _are_people(
     they: Token,
     taken: set[int],
-    people: list[int],
     crowds: list[int],
     last_they: tuple[int, bool] | None,
 ) -> bool:
@@ -101,12 +97,11 @@ def _are_people(
         return True
     if they.dep_ in (*SUBJECTS, "poss") and crowd >= start:
         return they.doc[crowd].dep_ in SUBJECTS and things[-1].dep_ not in SUBJECTS
-    several = bisect_left(people, they.i) - bisect_left(people, start) > 1
-    return is_subject and several and verb.lemma_ != "be" and things[-1].dep_ == "pobj"
+    return False
 
 
 def _is_plural_thing(token: Token) -> bool:
     if token.pos_ not in ("NOUN", "PROPN") or token.dep_ == "compound":
         return False
     plural = token.tag_ in ("NNS", "NNPS") or token.dep_ == "conj"
-    return plural and token.lemma_.lower() not in _TIMES
+    return plural and (token.lemma_.lower() not in _TIMES or token.dep_ in ("dobj", "nsubj"))

@@ -72,7 +72,8 @@ def _stands_as_subject(person: Person, sentence: Words) -> bool:
     if person.anchor.i == sentence.start and person.anchor.dep_ == "ROOT":
         return doc[phrase.end].pos_ == "VERB"
     after = doc[phrase.end]
-    if phrase.start == sentence.start:
+    opening = doc[sentence.start : phrase.start]
+    if not len(opening) or (len(opening) == 1 and opening[0].pos_ in ("CCONJ", "ADV")):
         return not after.is_punct and after.lower_ not in ("and", "or")
     if phrase.start < sentence.start + 2:
         return False
@@ -84,8 +85,8 @@ def _rank_as_person_y(person: Person) -> int:
     while anchor.dep_ in ("conj", "appos") and anchor.head.pos_ in ("NOUN", "PROPN", "PRON"):
         anchor = anchor.head
     preposition = anchor.head if anchor.dep_ == "pobj" else None
-    if person.is_possessor:
-        return 7
+    if person.is_possessor:  # The yard of "my mom's yard" is the mother's.
+        return 8 if anchor.head.dep_ == "poss" else 7
     before = person.words.doc[max(person.phrase.start - 1, 0)]
     if anchor.dep_ == "dative" or (person.kind == "name" and is_verb_of(before, "giving")):
         return 1

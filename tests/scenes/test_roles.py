@@ -58,6 +58,12 @@ def test_the_roles_and_links_of_figure_5(restorer):
         ("The dog chased a cat.", "-/-"),
         ('"I am hungry," said the fox. The fox ran off.', "fox/- fox/-"),
         ("Rita had a cat named Biscuit. Biscuit slept.", "Rita/Biscuit Biscuit/-"),
+        ("Rita had plans for New Year's Eve.", "Rita/-"),
+        ("Rita was promoted to supervisor.", "Rita/-"),
+        ("Rita bought a DVD player.", "Rita/-"),
+        ("Rita tried her best.", "Rita/-"),
+        ("My brother in law Paul called me.", "Paul/me"),
+        ("A tree fell in my uncle's garden.", "-/uncle"),
         ("Rita wrote PersonY on the board.", "Rita/-"),
     ],
 )
