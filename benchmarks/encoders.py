@@ -27,13 +27,14 @@ def check(encoder: str, folder: str) -> str:
         "dataset_reader.instance_builder.model_name": encoder,
         "model.embedder.model_name": encoder,
         "trainer.optimizer.lr": 2e-5,
-        "trainer.num_epochs": 4,
+        "trainer.num_epochs": 8,
+        "data_loader.batch_size": 2,
         "trainer.checkpointer": None,
     }
     train_model(
         Params.from_file(ROOT / "training_config/jsonl/minilm_gdin.jsonnet", overrides), folder
     )
-    first, last = (json.loads(Path(folder, f"metrics_epoch_{n}.json").read_text()) for n in (0, 3))
+    first, last = (json.loads(Path(folder, f"metrics_epoch_{n}.json").read_text()) for n in (0, 7))
     predictor = Predictor.from_path(Path(folder) / "model.tar.gz")
     inputs: dict = {}
     features: list[torch.Tensor] = []

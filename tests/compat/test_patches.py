@@ -1,7 +1,10 @@
 """One test for each patch. Those of `predict` and short errors are in tests/commands."""
 
+import importlib
 import io
 import json
+import logging
+import os
 import subprocess
 import sys
 import tarfile
@@ -49,6 +52,12 @@ def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_brief
     )
     assert "Traceback" not in result.stdout + result.stderr
     assert result.stderr.splitlines()[-1].startswith('error: key "instance_builder" is required')
+
+
+def test_the_command_does_not_log_each_request():
+    with mock.patch.dict(os.environ), mock.patch("logging.basicConfig"):
+        importlib.import_module("allennlp.__main__")
+    assert logging.getLogger("httpx").level == logging.WARNING
 
 
 def test_what_is_lent_to_allennlp_is_not_left_for_others():
