@@ -78,15 +78,17 @@ class Judge:
         return 100 * bleu, self.cosine(answers)
 
 
-def constant_answers() -> dict[str, str]:
-    """Of each relation's frequent answers in ATOMIC train, the one that scores best on dev."""
+def constant_answers() -> dict[str, dict[str, str]]:
+    """For each relation, its frequent answer in ATOMIC train that scores best on dev, and its
+    most frequent."""
     answers = map_reduce(read_triples([ATOMIC_TRAIN]), lambda t: t.relation, lambda t: t.answer)
-    references, best = tuning_prompts(), {}
+    references, best, commonest = tuning_prompts(), {}, {}
     for relation in RELATIONS:
         asked = {query: tails for query, tails in references.items() if query.relation == relation}
         judge, frequent = Judge(asked), Counter(map(str.lower, answers[relation])).most_common(30)
         best[relation] = max((judge.cosine([a] * len(asked)), a) for a, _ in frequent)[1]
-    return best
+        commonest[relation] = frequent[0][0]
+    return {"The best constant answer": best, "The most frequent answer": commonest}
 
 
 def events_per_second(source: KnowledgeSource, events: Sequence[str]) -> float:
@@ -103,7 +105,10 @@ def main() -> None:
     args = parser.parse_args()
     references, published = test_prompts() if args.split == "measured" else (tuning_prompts(), [])
     queries, judge, constants = list(references), Judge(references), constant_answers()
-    rows = {"A constant answer": (*judge.score([constants[q.relation] for q in queries]), "")}
+    rows = {
+        name: (*judge.score([answers[query.relation] for query in queries]), "")
+        for name, answers in constants.items()
+    }
     sources: dict[str, KnowledgeSource] = {
         "Retrieval, built-in base": ConsensusRetrieval(),
         "Retrieval, ATOMIC train": ConsensusRetrieval(str(ATOMIC_TRAIN)),

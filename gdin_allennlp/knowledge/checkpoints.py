@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers.utils import cached_file
@@ -33,7 +34,20 @@ def revision(name: str) -> str:
         return Path(cached_file(name, "config.json")).parent.name
 
 
-def best_device() -> torch.device:
+def for_inference(model: Any) -> Any:
+    """On the GPU if there is one."""
     # A forked loader worker cannot use CUDA once its parent has.
-    usable = torch.cuda.is_available() and not torch.cuda._is_in_bad_fork()
-    return torch.device("cuda" if usable else "cpu")
+    if torch.cuda.is_available() and not torch.cuda._is_in_bad_fork():
+        return model.cuda().eval()
+    if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available():
+        for module in model.modules():
+            if type(module) is torch.nn.Linear:
+                module.__class__ = _OneDnnLinear
+    return model.eval()
+
+
+class _OneDnnLinear(torch.nn.Linear):
+    """The same fp32 product. torch's default, MKL, leaves AVX-512 unused on AMD processors."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")

@@ -86,7 +86,7 @@ class Comet(KnowledgeSource):
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         tokenizer, model = load_generator(self._model_name)
-        return tokenizer, model.to(checkpoints.best_device()).eval()
+        return tokenizer, checkpoints.for_inference(model)
 
     def answer(self, queries: Sequence[Query]) -> list[str | None]:
         if not queries:

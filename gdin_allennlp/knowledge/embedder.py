@@ -34,7 +34,7 @@ class SentenceEmbedder:
         with checkpoints.loading(self._model_name):
             model = AutoModel.from_pretrained(self._model_name, dtype=torch.float32)
             tokenizer = AutoTokenizer.from_pretrained(self._model_name, split_special_tokens=True)
-        return tokenizer, model.to(checkpoints.best_device()).eval()
+        return tokenizer, checkpoints.for_inference(model)
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> torch.Tensor:

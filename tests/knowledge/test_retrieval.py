@@ -1,6 +1,7 @@
 from unittest import mock
 
 import pytest
+from transformers import AutoModel, AutoTokenizer
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, Query
@@ -43,6 +44,14 @@ def test_the_index_is_built_once():
     ) as embed:
         assert ConsensusRetrieval(str(KNOWLEDGE)).answer(query) == first
     assert [call.args[1] for call in embed.call_args_list] == [["someone runs"]]
+
+
+def test_vectors_are_the_stock_models_mean_states():
+    name, texts = "sentence-transformers/all-MiniLM-L6-v2", ["A long walk by the sea.", "Tea."]
+    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+    for text, vector in zip(texts, SentenceEmbedder(name).embed(texts), strict=True):
+        mean = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0)
+        assert vector.tolist() == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
 
 
 def test_a_relation_that_the_base_lacks_is_an_error():
