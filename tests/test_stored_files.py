@@ -12,7 +12,7 @@ def test_an_archive_predicts_what_it_did_from_the_scenes_that_it_saw(tmp_path):
     actual = predict(STORED / "model.tar.gz", STORED / "predictions.jsonl", tmp_path / "out")
     for old, new in zip(expected, actual, strict=True):
         assert new["scene"] == old["scene"]
-        assert new["probs"] == pytest.approx(old["probs"], abs=1e-4)
+        assert new["probs"] == pytest.approx(old["probs"], abs=1e-5)
 
 
 def test_an_archive_restores_from_the_knowledge_that_it_carries(tmp_path):

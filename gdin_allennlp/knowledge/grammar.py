@@ -211,7 +211,7 @@ def _effect(words: list[str]) -> list[str] | None:
     forms, is_adjective = verb_forms(word), "ADJ" in word_classes(word)
     if word in _BODY and after and _has_finite_verb(after[:2]) and after[0] not in _PARTICLES:
         return None if after[0] in DETERMINERS else ["'s", *words]
-    if before[-1:] == ["no"] or _has_its_own_subject(word, after):
+    if before[-1:] == ["no"] or word in ("people", "peoples") or _has_its_own_subject(word, after):
         return None
     if word in MODALS:
         return words if after else None

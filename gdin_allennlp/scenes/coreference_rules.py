@@ -23,6 +23,7 @@ _SAME_NOUN = {
     "policeman": "officer",
     "hubby": "husband",
 }
+_ANYONE = ("boy", "girl", "man", "woman", "lady", "guy", "fellow", "gentleman", "lad")
 _SEVERAL = ("couple", "pair", "friend", "boy", "girl", "child", "group", "sibling", "duo")
 _CONTRASTS = frozenset("other another second third next new different older younger first".split())
 _MENTIONS_TO_LOOK_BACK = 40
@@ -195,6 +196,11 @@ class _Reading:
                 return entity
         if owner or not definite or modifiers & _CONTRASTS:
             return None
+        if word in _ANYONE and not noun.plural and modifiers & {"this", "that"}:
+            subject = self._clause_subject(noun.head)
+            return self._most_salient(
+                noun, lambda e: e is not subject and not e.plural and e.gender == noun.gender
+            )
         if word in _SEVERAL and (noun.plural or word in ("couple", "pair", "group", "duo")):
             return self._most_salient(noun, lambda entity: entity.mentions[0].kind == "group")
         return None
@@ -257,9 +263,11 @@ class _Reading:
     ) -> _Entity | None:
         salience: dict[_Entity, float] = defaultdict(float)
         quoted = self.dialogue.is_quoted(person)
+        # In `"I saw my sister," she said`, she is not the sister.
+        speaks = not quoted and person.is_subject and lexicon.is_verb_of(person.head.head, "speech")
         for earlier in reversed(self._third_persons[-_MENTIONS_TO_LOOK_BACK:]):
             entity = self._entity_of[earlier]
-            if fits(entity):
+            if fits(entity) and not (speaks and self.dialogue.is_quoted(earlier)):
                 weight = _weight(earlier) * _DECAY_PER_SENTENCE ** self._distance(earlier, person)
                 weight *= _DECAY_PER_TOKEN ** (person.head.i - earlier.head.i)
                 # Speakers do not call themselves "she", and narrators speak of who is present.

@@ -76,6 +76,8 @@ def _with_people(words: list[str], placeholder: str, own: Character, other: Char
         elif word in ("he", "she", "i") or (word == "they" and not _follows_a_plural(words, n)):
             words[n] = again.name
             agree_with(words, n + 1, again.agreement)
+        elif word in ("they", "we"):
+            agree_with(words, n + 1, "they")
         elif word == "me":
             words[n] = again.as_object
     return words

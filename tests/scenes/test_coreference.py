@@ -33,6 +33,7 @@ def names(scene):
         ("Ivan's teacher was Ruth. She sang.", "Ruth/Ivan | Ruth/-"),
         ("Ivan ran. He and his wife met Ruth.", "Ivan/- | Ivan and his wife/Ruth"),
         ("Carl met his boss. He fired Carl.", "Carl/Carl's boss | Carl's boss/Carl"),
+        ('"I miss my sister," she said.', "she/her sister"),
         ("Ivan was late. She had overslept.", "Ivan/- | Ivan/-"),
         ('Ruth met Ivan. "I missed you," she said.', "Ruth/Ivan | Ruth/Ivan"),
         ('"Sit down," Ruth told Ivan. "You need me."', "Ruth/Ivan | Ivan/Ruth"),

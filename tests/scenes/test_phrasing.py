@@ -56,6 +56,7 @@ def test_knowledge_reads_as_english(relation, answer, x, y, expected):
         ("xEffect", "buys a ___"),
         ("xEffect", "PersonY leaves"),
         ("xEffect", "people get angry"),
+        ("xEffect", "people with allergies sneeze"),
         ("xEffect", "stress level goes up"),
         ("oEffect", "PersonX is thanked"),
         ("xAttr", "examine"),
