@@ -16,7 +16,8 @@ _ADVERBS = r"(?:(?:\w+ly|never|also|always|often|now|then|still|just) )*"
 _THIRD_PERSON = r"(?:is|\w{2,}[^su']s(?<!\bwas)(?<!\balways)(?<!sometimes)|has)\b"
 # Patterns that share nothing with the code that phrases.
 LEFTOVERS = {
-    "a placeholder": r"(?i:\bperson ?[xyz]\b|\bperson[xyz]|_{2})|(?<![\w'-])[XYxy](?:'s)?(?![\w-]| ray)",
+    "a placeholder": r"(?i:\bperson ?[xyz]\b|\bperson[xyz]|_{2})"
+    r"|(?<![\w'-])[XYxy](?:'s)?(?![\w-]| ray)",
     "a verb that disagrees": rf"\b(?:I|[Ww]e|[Tt]hey|^You) {_ADVERBS}{_THIRD_PERSON}"
     r"|\bI are\b|\b(?:[Ww]e|[Tt]hey|^You) (?:am|was)\b|^(?:He|She) (?:am|are|get|have|feel)\b",
     "a pronoun in the wrong case": r"^(?:Me|Him|Them|Us)\b|\b(?:I|we|they)'s\b"
