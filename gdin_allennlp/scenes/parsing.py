@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
+import numpy
 import spacy
+from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Words
@@ -65,11 +68,14 @@ def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:
         cleaned, places = _clean(text)
         doc = pipeline.make_doc(cleaned)
         if isinstance(passage, str):
-            _mark_sentences(doc, text, places)
+            starts = list(_sentence_starts(doc, text, places))
         else:
-            starts = {next(iter(words), None) for _, words in _listed(passage, doc, places)}
-            for token in doc:
-                token.is_sent_start = token in starts
+            firsts = {words.start for _, words in _listed(passage, doc, places) if len(words)}
+            starts = [token.i in firsts for token in doc]
+        # All at once, as setting them token by token takes quadratic time.
+        codes = [{True: 1, False: -1, None: 0}[start] for start in starts]
+        column: Any = numpy.array(codes, numpy.int64).astype(numpy.uint64).reshape(-1, 1)
+        doc.from_array([SENT_START], column)
         docs.append(doc)
         offsets.append(places)
     parses = []
@@ -111,23 +117,24 @@ def _listed(passage: Sequence[str], doc: Doc, offsets: list[int]) -> Iterator[tu
         yield (end - len(sentence.strip()), end), doc[first:last]
 
 
-def _mark_sentences(doc: Doc, text: str, offsets: list[int]) -> None:
+def _sentence_starts(doc: Doc, text: str, offsets: list[int]) -> Iterator[bool | None]:
     """Settles the clear boundaries and forbids the impossible ones. The parser decides the rest."""
     closers = {quote[-1].i for quote in quotations(doc)}
     stop: Token | None = None
+    yield from (True for _ in doc[:1])
     for token in doc[1:]:
         previous = token.nbor(-1)
         gap = text[offsets[previous.idx + len(previous) - 1] : offsets[token.idx]]
         if previous.i not in closers and previous.text not in (")", "'"):
             stop = previous if previous.text[-1] in ".!?…" else None
         if gap.count("\n") > 1:
-            token.is_sent_start = True
+            yield True
         elif token.i in closers or _STOP.fullmatch(token.text) or token.text in (")", ",", ";"):
-            token.is_sent_start = False
+            yield False
         elif stop is None:
-            token.is_sent_start = None if "\n" in gap and not token.is_lower else False
+            yield None if "\n" in gap and not token.is_lower else False
         else:
-            token.is_sent_start = _starts_after(stop, token)
+            yield _starts_after(stop, token)
 
 
 def _starts_after(stop: Token, token: Token) -> bool | None:

@@ -9,6 +9,7 @@ from spacy.tokens import Token
 from gdin_allennlp.scenes.lexicon import Gender
 
 SUBJECTS = ("nsubj", "nsubjpass")
+_LONGEST_LIST = 30
 _PARTITIVES = frozenset(
     "all any both bunch couple crowd dozen each either few group half hundred lot majority "
     "many most neither number one pair rest several some thousand three two".split()
@@ -96,6 +97,15 @@ class Person:
         finite = any(verb.tag_ in ("VBD", "VBP", "VBZ", "MD") for verb in verbs)
         follows_verb = self.phrase.start == anchor.head.head.i + 1
         return anchor.head.dep_ == "ccomp" and follows_verb and not finite
+
+
+def first_in_list(token: Token) -> Token:
+    """The item that carries a list's role: "Ana" for "Ben" in "met Ana and Ben"."""
+    for _ in range(_LONGEST_LIST):
+        if token.dep_ not in ("conj", "appos") or token.head.pos_ not in ("NOUN", "PROPN", "PRON"):
+            break
+        token = token.head
+    return token
 
 
 def subject_of(verb: Token) -> Token | None:

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 
 from gdin_allennlp.scenes.names import find_names
 from gdin_allennlp.scenes.nouns import find_nouns
-from gdin_allennlp.scenes.person import SUBJECTS, Person, subject_of
+from gdin_allennlp.scenes.person import SUBJECTS, Person, first_in_list, subject_of
 from gdin_allennlp.scenes.pronouns import find_pronouns
 
 
@@ -65,9 +65,7 @@ def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
     by_head = {person.head.i: person for person in persons}
     kept = []
     for person in persons:
-        head = person.anchor
-        while head.dep_ == "conj" and head.head.pos_ in ("NOUN", "PROPN"):
-            head = head.head
+        head = first_in_list(person.anchor) if person.anchor.dep_ == "conj" else person.anchor
         as_a = head.dep_ == "pobj" and head.head.lower_ in ("as", "like")
         if person.kind in ("noun", "name") and not person.is_possessor:
             if as_a and person.kind == "noun":
@@ -103,11 +101,10 @@ def _groups(persons: Sequence[Person]) -> list[Person]:
         while person.is_subject and (before := _listed_before(later, separators, ending_at)):
             partner[later], later, separators = before, before, [[","]]
     members: dict[Person, list[Person]] = {}
+    first_of: dict[Person, Person] = {}
     for person in persons:
-        first = person
-        while first in partner and partner[first].head < first.head:
-            first = partner[first]
-        members.setdefault(first, []).append(person)
+        first_of[person] = first_of.get(partner.get(person, person), person)
+        members.setdefault(first_of[person], []).append(person)
     return [_group(found) for found in members.values() if len(found) > 1]
 
 

@@ -25,7 +25,7 @@ _TOKENS_TO_LOOK_BACK = 60
 def find_pronouns(doc: Doc, others: Sequence[Person]) -> Iterator[Person]:
     """`others` are the names and nouns, in order. They tell whether "they" are people."""
     taken = {token.i for person in others for token in person.words}
-    crowds = sorted(p.head.i for p in others if p.plural or p.head.conjuncts or _is_collective(p))
+    crowds = sorted(p.head.i for p in others if p.plural or _is_listed(p.head) or _is_collective(p))
     last_they: tuple[int, bool] | None = None
     for token in doc:
         word, words = token.lower_, doc[token.i : token.i + 1]
@@ -40,6 +40,10 @@ def find_pronouns(doc: Doc, others: Sequence[Person]) -> Iterator[Person]:
             if not last_they[1]:
                 continue
         yield Person("pronoun", words, words, token, gender, plural, grammatical_person)
+
+
+def _is_listed(token: Token) -> bool:
+    return any(word.dep_ == "conj" for word in (token, *token.rights))
 
 
 def _is_collective(person: Person) -> bool:

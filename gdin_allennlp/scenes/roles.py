@@ -6,7 +6,7 @@ from spacy.tokens import Span as Words
 from spacy.tokens import Token
 
 from gdin_allennlp.scenes.lexicon import is_verb_of
-from gdin_allennlp.scenes.person import SUBJECTS, Person
+from gdin_allennlp.scenes.person import SUBJECTS, Person, first_in_list
 
 
 def assign_roles(
@@ -81,9 +81,7 @@ def _stands_as_subject(person: Person, sentence: Words) -> bool:
 
 
 def _rank_as_person_y(person: Person) -> int:
-    anchor = person.anchor
-    while anchor.dep_ in ("conj", "appos") and anchor.head.pos_ in ("NOUN", "PROPN", "PRON"):
-        anchor = anchor.head
+    anchor = first_in_list(person.anchor)
     preposition = anchor.head if anchor.dep_ == "pobj" else None
     if person.is_possessor:  # The yard of "my mom's yard" is the mother's.
         return 8 if anchor.head.dep_ == "poss" else 7
