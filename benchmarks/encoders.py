@@ -11,7 +11,8 @@ from allennlp.common.plugins import import_plugins
 from allennlp.predictors import Predictor
 from transformers import AutoTokenizer
 
-ROOT = Path(__file__).parents[1]
+from benchmarks import ROOT
+
 ENCODERS = (
     "google-bert/bert-base-uncased",
     "FacebookAI/roberta-base",

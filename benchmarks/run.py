@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-RESULTS = Path(__file__).parents[1] / "results"
+from benchmarks import ROOT
 
 
 def allennlp(*arguments: object) -> None:
@@ -55,7 +55,7 @@ def main() -> None:
         archive = folder / "model.tar.gz"
         allennlp("evaluate", archive, file, "--output-file", output, "--cuda-device", device)
         result["metrics"][split] = {"file": file, **json.loads(output.read_text())}
-    path = RESULTS / f"{name}.json"
+    path = ROOT / "results" / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(result, indent=2) + "\n")
 

@@ -2,9 +2,8 @@
 
 import json
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from benchmarks import ROOT
 
 # For each table its splits, and for each system its config and the paper's figures.
 TABLES: dict[str, tuple[tuple[str, ...], list[tuple[str, str, str]]]] = {

@@ -17,13 +17,6 @@ from gdin_allennlp.compat.patching import patches
 from gdin_allennlp.errors import MissingResourceError
 
 
-def _refusal(message: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise MissingResourceError(message)
-
-    return refuse
-
-
 @contextmanager
 def _lend_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
     # `mock.patch.dict` would also forget every real module that is imported meanwhile.
@@ -40,9 +33,13 @@ def hub_git_client(module: ModuleType) -> Iterator[None]:
     """huggingface_hub dropped its git client, which `allennlp` imports for every command."""
     with mock.patch.dict(vars(huggingface_hub), HfFolder=None, Repository=None):
         yield
-    vars(module)["push_to_hf"] = _refusal(
-        "push-to-hf needs a client that huggingface_hub has removed. Use `hf upload` instead."
-    )
+
+    def push_to_hf(*args: Any, **kwargs: Any) -> NoReturn:
+        raise MissingResourceError(
+            "push-to-hf needs a client that huggingface_hub has removed. Use `hf upload` instead."
+        )
+
+    vars(module)["push_to_hf"] = push_to_hf
 
 
 class _AdamW(torch.optim.AdamW):

@@ -12,6 +12,7 @@ from allennlp.data import DatasetReader, Instance
 from gdin_allennlp import archive
 from gdin_allennlp.data.instance_builders import InstanceBuilder
 from gdin_allennlp.errors import InputError
+from gdin_allennlp.files import STDIN
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.schema import Json, Record
 
@@ -23,7 +24,7 @@ _SHARES = ("train", "heldout")
 def open_records(path: str | Path, hint: str = "", **needs: Any) -> RecordFile:
     """A local file, standard input ("-") or a URL."""
     name = str(path)
-    if name == "-" or Path(name).exists():
+    if name == STDIN or Path(name).exists():
         return RecordFile(name, **needs)
     try:
         return RecordFile(cached_path(name), name=name, **needs)

@@ -29,17 +29,18 @@ SUBJECT_PRONOUNS = frozenset("he i she they we you".split())
 
 _THE_PERSON = re.compile(r"(?:the )?(?:other )?person (?!who|to )", re.IGNORECASE)
 _CONTRACTIONS = {
-    **{r"\b(get|want|feel|make|take|become|see)'s": r"\1s", r"\bwon'?t\b": "will not"},
-    **{
-        r"\bcan'?t\b": "cannot",
-        r"\b(do|does|did|is|are|was|has|have|could|would)n'?t\b": r"\1 not",
-    },
-    **{r"\b(he|she)'s\b": r"\1 is", r"'re\b": " are", r"'ve\b": " have", r"'ll\b": " will"},
-    **{r"\bi'?m\b": "i am", r"\b(he|him|his) ?(?:/| or ) ?(?:she|her)\b": r"\1"},
-    **{
-        r"\b(?:she|her) ?(?:/| or ) ?(he|him|his)\b": r"\1",
-        r"\b(him|them|her) sel(f|ves)": r"\1sel\2",
-    },
+    r"\b(get|want|feel|make|take|become|see)'s": r"\1s",
+    r"\bwon'?t\b": "will not",
+    r"\bcan'?t\b": "cannot",
+    r"\b(do|does|did|is|are|was|has|have|could|would)n'?t\b": r"\1 not",
+    r"\b(he|she)'s\b": r"\1 is",
+    r"'re\b": " are",
+    r"'ve\b": " have",
+    r"'ll\b": " will",
+    r"\bi'?m\b": "i am",
+    r"\b(he|him|his) ?(?:/| or ) ?(?:she|her)\b": r"\1",
+    r"\b(?:she|her) ?(?:/| or ) ?(he|him|his)\b": r"\1",
+    r"\b(him|them|her) sel(f|ves)": r"\1sel\2",
 }
 _BODY = frozenset(
     "adrenaline ankle arm arms back blood body breath cheeks chest clothes ears eye eyes "

@@ -44,7 +44,7 @@ class SpanClusters(CoreferenceResolver):
         theirs = self._pipeline(doc.text)  # Span groups work only while their document lives.
         groups = theirs.spans
         clusters = {key: spans for key, spans in groups.items() if key.startswith(self._prefix)}
-        if groups and not clusters and any(map(len, groups.values())):
+        if not clusters and any(map(len, groups.values())):
             raise SettingsError(
                 f'No span group of {self._spacy_model} starts with "{self._prefix}". '
                 f'Set "prefix" to fit its keys: {", ".join(groups)}.'

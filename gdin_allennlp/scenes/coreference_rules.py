@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from spacy.tokens import Doc, Token
 
@@ -125,8 +125,7 @@ class _Reading:
         return self._antecedent(person)
 
     def _latest(self, word: str) -> Iterator[_Entity]:
-        entities = reversed(self._by_word[word])
-        return (entity for entity, _ in zip(entities, range(_MENTIONS_TO_LOOK_BACK), strict=False))
+        return islice(reversed(self._by_word[word]), _MENTIONS_TO_LOOK_BACK)
 
     def _same_name(self, name: Person) -> _Entity | None:
         for word in (name.words[0], name.words[-1]):

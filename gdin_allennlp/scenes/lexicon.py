@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
-import lemminflect
 from spacy.tokens import Token
+
+from gdin_allennlp.knowledge.grammar import word_classes
 
 Gender = Literal["female", "male"] | None
 
@@ -35,9 +36,8 @@ def key(word: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-@lru_cache(maxsize=2**16)
 def is_common_word(word: str) -> bool:
-    return bool(lemminflect.getAllLemmas(word.lower()))
+    return bool(word_classes(word.lower()))
 
 
 def is_given_name(word: str) -> bool:
