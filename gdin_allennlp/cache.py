@@ -25,8 +25,11 @@ def digest_files(paths: Iterable[Path]) -> str:
     """A key for the files' contents, wherever they lie."""
     hashes = []
     for path in sorted(paths):
+        hashed = hashlib.sha256()
         with path.open("rb") as stream:
-            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+            while block := stream.read(2**20):
+                hashed.update(block)
+        hashes.append(hashed.hexdigest())
     return digest(hashes)
 
 
@@ -72,7 +75,7 @@ class Cache:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            if type(error) is sqlite3.DatabaseError:  # Any other fault is a subclass.
                 logger.warning("The cache %s is damaged. Starting a new one.", self._path)
                 with suppress(OSError):
                     self._path.unlink()

@@ -15,3 +15,7 @@ class SettingsError(GdinError):
 
 class MissingResourceError(GdinError):
     """A package, a model or a knowledge base cannot be loaded."""
+
+
+class OutputError(GdinError):
+    """A result cannot be written."""

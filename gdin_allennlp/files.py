@@ -1,6 +1,7 @@
 """Reading and writing text files, with errors that name the file."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import sys
@@ -8,12 +9,14 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from gdin_allennlp.errors import InputError
+from gdin_allennlp.errors import InputError, OutputError
 
 STDIN = "-"
+MAX_LINE_CHARACTERS = 20_000_000
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -35,7 +38,13 @@ def read_lines(path: str | Path, name: str | None = None) -> Iterator[str]:
             errors="surrogateescape",
             newline="",
         ) as lines:
-            for number, line in enumerate(lines, start=1):
+            read_line = partial(lines.readline, MAX_LINE_CHARACTERS + 1)
+            for number, line in enumerate(iter(read_line, ""), start=1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{name}, line {number}: longer than the limit of "
+                        f"{MAX_LINE_CHARACTERS:,} characters. Put each record on its own line."
+                    )
                 if not is_unicode(line):
                     raise InputError(f"{name}, line {number}: not UTF-8 text. Save it as UTF-8.")
                 yield line
@@ -53,21 +62,33 @@ def is_unicode(text: str) -> bool:
 
 
 @contextmanager
-def write_whole(path: str | Path) -> Iterator[IO[str]]:
-    """Writes a file that takes its name only when complete, so a failure loses no earlier one."""
+def replaced_when_whole(path: str | Path) -> Iterator[Path]:
+    """A file to write, which takes `path` only when complete, so a failure loses no earlier one."""
     target = Path(path)
     if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
-        with target.open("w", encoding="utf-8") as stream:
-            yield stream
+        yield target
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with partial.open("w", encoding="utf-8") as stream:
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            yield stream
-        partial.replace(target)
+        draft.touch()
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OutputError(f"{path} cannot be written: {error.strerror}.") from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def write_whole(path: str | Path, newline: str | None = None) -> Iterator[IO[str]]:
+    with (
+        replaced_when_whole(path) as target,
+        target.open("w", encoding="utf-8", newline=newline) as stream,
+    ):
+        yield stream

@@ -1,6 +1,5 @@
 """Patches that make archives complete, and safe to load."""
 
-import glob
 import hashlib
 import json
 import shutil
@@ -9,7 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -17,8 +16,10 @@ from unittest import mock
 
 from transformers import AutoConfig, AutoTokenizer
 
+from gdin_allennlp.compat.checkpoints import literal_folder
 from gdin_allennlp.compat.patching import patches
 from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.files import replaced_when_whole
 
 ARCHIVE_FOLDER = "gdin"
 """The folder of a training run that goes into its archive."""
@@ -26,7 +27,10 @@ ARCHIVE_FOLDER = "gdin"
 
 @patches("allennlp.models.archival")
 def carry_our_folder(module: ModuleType) -> Iterator[None]:
-    """A config that forgot `include_in_archive` would make an archive without its knowledge."""
+    """A config that forgot `include_in_archive` would make an archive without its knowledge.
+
+    A run that dies while archiving would also leave half an archive under the whole one's name.
+    """
     yield
     archive_model = module.archive_model
 
@@ -38,24 +42,41 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
         include_in_archive: list[str] | None = None,
     ) -> str:
         _copy_local_transformers(Path(serialization_dir))
-        with _literal_folder(module, serialization_dir):
+        target = Path(archive_path or serialization_dir)
+        target = target / "model.tar.gz" if target.is_dir() else target
+        # Weights hardly compress, and gzip's default takes many times as long to find that out.
+        quickly = SimpleNamespace(open=partial(tarfile.open, compresslevel=1))
+        with (
+            literal_folder(module, serialization_dir),
+            mock.patch.object(module, "tarfile", quickly),
+            replaced_when_whole(target) as path,
+        ):
             names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
-            return archive_model(serialization_dir, weights, archive_path, names)
+            archive_model(serialization_dir, weights, path, names)
+        module.logger.info("The archive is %s", target)
+        return str(target)
 
     vars(module)["archive_model"] = with_our_folder
 
 
-def _sections(config: Any) -> Iterator[dict[str, Any]]:
+def sections(config: Any) -> Iterator[dict[str, Any]]:
     if isinstance(config, dict):
         yield config
     if isinstance(config, dict | list):
         for value in config.values() if isinstance(config, dict) else config:
-            yield from _sections(value)
+            yield from sections(value)
 
 
-def _transformer_copies(config: Any, folder: Path) -> Iterator[tuple[dict[str, Any], Path]]:
+def refuse_remote_code(config: Any) -> None:
+    if any(section.get("trust_remote_code") for section in sections(config)):
+        raise SettingsError(
+            'The archive sets "trust_remote_code", which would run code that it names.'
+        )
+
+
+def transformer_copies(config: Any, folder: Path) -> Iterator[tuple[dict[str, Any], Path]]:
     """Each section that names an encoder, and where a run keeps that if it is a local one."""
-    for section in _sections(config):
+    for section in sections(config):
         name = section.get("model_name")
         if isinstance(name, str) and section.get("type") not in ("comet", "atomic"):
             key = hashlib.sha256(name.encode()).hexdigest()[:8]
@@ -66,7 +87,7 @@ def _copy_local_transformers(run: Path) -> None:
     """Their config and tokenizer. The archive has the weights already."""
     if not (run / ARCHIVE_FOLDER).is_dir():  # Not one of our models.
         return
-    for section, copy in _transformer_copies(json.loads((run / "config.json").read_text()), run):
+    for section, copy in transformer_copies(json.loads((run / "config.json").read_text()), run):
         if Path(section["model_name"]).is_dir() and not copy.exists():
             for auto in (AutoConfig, AutoTokenizer):
                 auto.from_pretrained(section["model_name"]).save_pretrained(copy)
@@ -80,11 +101,8 @@ def archived_config(module: ModuleType) -> Iterator[None]:
     def adapted(load: Callable[..., Any], in_model: bool) -> Callable[..., Any]:
         def load_adapted(config: Any, *args: Any) -> Any:
             folder = args[1] if in_model else args[0]
-            if any(section.get("trust_remote_code") for section in _sections(config.params)):
-                raise SettingsError(
-                    'The archive sets "trust_remote_code", which would run code that it names.'
-                )
-            for section, copy in _transformer_copies(config.params, Path(folder)):
+            refuse_remote_code(config.params)
+            for section, copy in transformer_copies(config.params, Path(folder)):
                 if copy.is_dir():
                     section["model_name"] = str(copy)
                     if in_model and section.get("type", "").startswith("pretrained_transformer"):
@@ -97,33 +115,12 @@ def archived_config(module: ModuleType) -> Iterator[None]:
     vars(module)["_load_model"] = adapted(module._load_model, in_model=True)
 
 
-@patches("allennlp.training.checkpointer")
-def checkpoints_in_any_folder(module: ModuleType) -> Iterator[None]:
-    """Training into a folder like "run[1]" would fail after its first epoch."""
-    yield
-    find_all = module.Checkpointer._find_all_checkpoints
-
-    def find_in_literal_folder(self: Any) -> Any:
-        with _literal_folder(module, self._serialization_dir):
-            return find_all(self)
-
-    module.Checkpointer._find_all_checkpoints = find_in_literal_folder
-
-
-@contextmanager
-def _literal_folder(module: ModuleType, folder: str) -> Iterator[None]:
-    """AllenNLP takes the run's folder for part of a glob pattern."""
-
-    def find(pattern: str) -> list[str]:
-        return glob.glob(glob.escape(str(folder)) + pattern.removeprefix(str(folder)))
-
-    with mock.patch.object(module, "glob", SimpleNamespace(glob=find, iglob=find)):
-        yield
-
-
 @patches("allennlp.models.archival")
 def contained_extraction(module: ModuleType) -> Iterator[None]:
-    """AllenNLP lets a member such as "../x" out of the folder that it extracts to."""
+    """AllenNLP lets a member such as "../x" out of the folder that it extracts to.
+
+    It also runs the archive's config as jsonnet, whose `importstr` reads any file.
+    """
     yield
 
     @contextmanager
@@ -133,7 +130,9 @@ def contained_extraction(module: ModuleType) -> Iterator[None]:
             try:
                 with tarfile.open(resolved_archive_file, "r:gz") as archive:
                     archive.extractall(folder, filter="data")
-            except (tarfile.TarError, EOFError, zlib.error) as error:
+                if (config := Path(folder) / module.CONFIG_NAME).exists():
+                    json.loads(config.read_bytes())
+            except (tarfile.TarError, EOFError, zlib.error, ValueError) as error:
                 cleanup = True
                 message = f"{resolved_archive_file}: not a usable model archive ({error})."
                 raise InputError(message) from error

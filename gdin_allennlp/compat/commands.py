@@ -1,6 +1,5 @@
 """Patches to the `allennlp` command: finding the plugin, short errors, and `predict`'s files."""
 
-import logging
 import os
 import re
 import sys
@@ -53,13 +52,6 @@ def short_usage_errors(module: ModuleType) -> Iterator[None]:
     from allennlp.common.checks import ConfigurationError
 
     vars(module)["run"] = _with_short_errors(module.run, ConfigurationError, OSError)
-
-
-@patches("allennlp.__main__")
-def quiet_requests(module: ModuleType) -> Iterator[None]:
-    """The command logs at INFO, where the hub's client now reports every request."""
-    logging.getLogger("httpx").setLevel(logging.WARNING)
-    yield
 
 
 @patches("allennlp.commands.predict")

@@ -10,7 +10,15 @@ from types import ModuleType
 
 class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        from gdin_allennlp.compat import archives, commands, libraries, patching  # noqa: F401
+        from gdin_allennlp.compat import (  # noqa: F401
+            archives,
+            checkpoints,
+            commands,
+            distributed,
+            libraries,
+            patching,
+            quiet,
+        )
 
         with patching.around(module):
             super().exec_module(module)

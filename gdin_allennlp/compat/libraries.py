@@ -1,4 +1,7 @@
-"""Patches for what torch, transformers and others have removed or changed since 2022."""
+"""Patches for what torch, transformers and others have removed or changed since 2022.
+
+With AllenNLP's own pins, only the last is applied.
+"""
 
 import importlib.resources
 import importlib.util
@@ -14,7 +17,10 @@ import huggingface_hub
 import torch
 
 from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.compat.versions import FULL_PRECISION, PINNED
 from gdin_allennlp.errors import MissingResourceError
+
+_todays = partial(patches, when=not PINNED)
 
 
 @contextmanager
@@ -28,7 +34,7 @@ def _lend_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
             del sys.modules[name]
 
 
-@patches("allennlp.common.push_to_hf")
+@_todays("allennlp.common.push_to_hf")
 def hub_git_client(module: ModuleType) -> Iterator[None]:
     """huggingface_hub dropped its git client, which `allennlp` imports for every command."""
     with mock.patch.dict(vars(huggingface_hub), HfFolder=None, Repository=None):
@@ -58,7 +64,7 @@ class _AdamW(torch.optim.AdamW):
         return result
 
 
-@patches("allennlp.training.optimizers")
+@_todays("allennlp.training.optimizers")
 def transformers_adamw(module: ModuleType) -> Iterator[None]:
     """transformers dropped `AdamW`, the base class of the `huggingface_adamw` optimizer."""
     # Importing from transformers replaces its entry in `sys.modules`, so look it up afterwards.
@@ -74,7 +80,7 @@ class _AbsentTorchvision(ModuleType):
         raise MissingResourceError("AllenNLP's vision modules need torchvision. Install it.")
 
 
-@patches(
+@_todays(
     "allennlp.data.image_loader",
     "allennlp.modules.vision.grid_embedder",
     "allennlp.modules.vision.region_detector",
@@ -91,7 +97,7 @@ def optional_torchvision(module: ModuleType) -> Iterator[None]:
         yield
 
 
-@patches("allennlp.common.cached_transformers")
+@_todays("allennlp.common.cached_transformers")
 def tokenizer_interface(module: ModuleType) -> Iterator[None]:
     """Tokenizers lost two methods that AllenNLP calls, and refuse `add_special_tokens`."""
     yield
@@ -110,6 +116,31 @@ def tokenizer_interface(module: ModuleType) -> Iterator[None]:
     vars(module)["get_tokenizer"] = get_with_old_methods
 
 
+@_todays("allennlp.common.cached_transformers")
+def full_precision_weights(module: ModuleType) -> Iterator[None]:
+    """transformers now loads a checkpoint at the precision that it was saved in.
+
+    In half precision, most of fine-tuning's updates round to nothing.
+    """
+    yield
+    vars(module)["get"] = wraps(module.get)(partial(module.get, **FULL_PRECISION))
+
+
+@_todays("allennlp.modules.token_embedders.pretrained_transformer_embedder")
+def gradient_checkpointing(module: ModuleType) -> Iterator[None]:
+    """The option sets a flag in the model's config, which transformers no longer reads."""
+    yield
+    initialize = module.PretrainedTransformerEmbedder.__init__
+
+    @wraps(initialize)
+    def with_checkpointing(self: Any, *args: Any, **kwargs: Any) -> None:
+        initialize(self, *args, **kwargs)
+        if kwargs.get("gradient_checkpointing"):
+            self.transformer_model.gradient_checkpointing_enable({"use_reentrant": False})
+
+    module.PretrainedTransformerEmbedder.__init__ = with_checkpointing
+
+
 def encode_plus(tokenizer: Any, *args: Any, **kwargs: Any) -> Any:
     return tokenizer(*args, **kwargs)
 
@@ -121,7 +152,7 @@ def build_inputs_with_special_tokens(tokenizer: Any, token_ids: list[int]) -> li
     return sample["input_ids"][:start] + token_ids + sample["input_ids"][end:]
 
 
-@patches("allennlp.training.learning_rate_schedulers.pytorch_lr_schedulers")
+@_todays("allennlp.training.learning_rate_schedulers.pytorch_lr_schedulers")
 def plateau_verbose(module: ModuleType) -> Iterator[None]:
     """torch's `ReduceLROnPlateau` no longer takes `verbose`."""
     yield
@@ -135,7 +166,7 @@ def plateau_verbose(module: ModuleType) -> Iterator[None]:
     scheduler.__init__ = lend(initialize)
 
 
-@patches("allennlp.training.checkpointer")
+@_todays("allennlp.training.checkpointer")
 def trainer_state(module: ModuleType) -> Iterator[None]:
     """`torch.load` now reads only tensors, but a run's own checkpoint holds its schedulers too.
 
@@ -146,7 +177,7 @@ def trainer_state(module: ModuleType) -> Iterator[None]:
     module.Checkpointer.load_checkpoint = lend(module.Checkpointer.load_checkpoint)
 
 
-@patches("allennlp.training.gradient_descent_trainer", "allennlp.training.util")
+@_todays("allennlp.training.gradient_descent_trainer", "allennlp.training.util")
 def sparse_gradient_clipping(module: ModuleType) -> Iterator[None]:
     """torch's `clip_grad_norm_` no longer takes the norm of a sparse gradient."""
     yield
@@ -161,7 +192,7 @@ def sparse_gradient_clipping(module: ModuleType) -> Iterator[None]:
     vars(module)["clip_grad_norm_"] = clip_grad_norm_
 
 
-@patches("allennlp.training.gradient_descent_trainer")
+@_todays("allennlp.training.gradient_descent_trainer")
 def bfloat16(module: ModuleType) -> Iterator[None]:
     """`use_amp` means fp16 on a GPU, by a call that torch warns about on every batch.
 
@@ -188,7 +219,7 @@ def bfloat16(module: ModuleType) -> Iterator[None]:
     vars(module)["amp"] = SimpleNamespace(autocast=autocast, GradScaler=scaler)
 
 
-@patches("allennlp.data.data_loaders.multiprocess_data_loader")
+@_todays("allennlp.data.data_loaders.multiprocess_data_loader")
 def spawned_workers(module: ModuleType) -> Iterator[None]:
     """Python refuses to hand a lock made for forking to a spawned worker."""
     yield

@@ -1,0 +1,52 @@
+"""Patches that keep the libraries below from printing what a user cannot act on."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from unittest import mock
+
+from transformers.utils import logging as transformers_logging
+
+from gdin_allennlp.compat.patching import patches
+
+# A checkpoint's own head is always left over, and the pooler is never used.
+_A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    message = record.getMessage()
+    if "LOAD REPORT" in message:
+        return bool(_A_WEIGHT_IS_LOST.search(message))
+    return not any(
+        part in message for part in ("so we will NOT tie them", "were not used when initializing")
+    )
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """No bar for reading weights, and a report only if some are missing. Downloads keep theirs."""
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(_is_news)
+    try:
+        with mock.patch.object(transformers_logging, "_tqdm_active", False):
+            yield
+    finally:
+        logger.removeFilter(_is_news)
+
+
+@patches("allennlp.common.cached_transformers")
+def quiet_transformers(module: ModuleType) -> Iterator[None]:
+    yield
+    vars(module)["get"] = quiet_loading()(module.get)
+
+
+@patches("allennlp.__main__")
+def quiet_command(module: ModuleType) -> Iterator[None]:
+    """The hub's client reports each request at INFO, and the trainer warns of a usual setting."""
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    logging.getLogger("allennlp.training.gradient_descent_trainer").addFilter(
+        lambda record: "patience was set to None" not in record.getMessage()
+    )
+    yield
