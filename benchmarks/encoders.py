@@ -43,10 +43,10 @@ def check(encoder: str, folder: str) -> str:
     model.register_forward_pre_hook(lambda _, a, kwargs: inputs.update(kwargs), with_kwargs=True)
     model.scorer.register_forward_pre_hook(lambda _, args: features.append(args[0]))
     probs = predictor.predict_json(RECORD)["probs"]
-    positions = inputs["scene"]["role_positions"][0, 1].flatten()
-    pieces = inputs["tokens"]["tokens"]["token_ids"][0, 1][positions[positions >= 0]]
+    positions = inputs["scene"]["role_positions"][1].flatten()
+    pieces = inputs["tokens"]["tokens"]["token_ids"][1][positions[positions >= 0]]
     roles = [AutoTokenizer.from_pretrained(encoder).decode(piece).strip() for piece in pieces]
-    one, other = features[0].chunk(2, dim=-1)[0]
+    one, other = features[0][0].chunk(2, dim=-1)[0]
     return (
         f"| `{encoder}` | {first['training_loss']:.2f} to {last['training_loss']:.2f} "
         f"| {', '.join(roles)} | {(one - other).norm() / one.norm():.0%} | {sum(probs):.2f} |"

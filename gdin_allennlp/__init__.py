@@ -1,8 +1,62 @@
-"""Scene graphs and GDIN for AllenNLP.
+"""Scene graphs and GDIN for AllenNLP. The names in `__all__` are the public API.
 
-Every start of Python imports this module, so it loads nothing but the import hook.
+Every start of Python imports this module, so it loads nothing but the import hook until one of
+those names is used.
 """
 
 from gdin_allennlp.compat import hook
+
+TYPE_CHECKING = False  # Even `typing` takes time to import.
+if TYPE_CHECKING:
+    from gdin_allennlp.data.instance_builders import SceneGraphBuilder
+    from gdin_allennlp.data.scene_graph_field import SceneGraphField
+    from gdin_allennlp.errors import GdinError
+    from gdin_allennlp.knowledge import KnowledgeSource, Query
+    from gdin_allennlp.modules.gdin import Gdin
+    from gdin_allennlp.modules.node_embedder import SceneGraph, embed_scene
+    from gdin_allennlp.modules.plane import Plane
+    from gdin_allennlp.predictors.choice import ChoicePredictor
+    from gdin_allennlp.scenes import CoreferenceResolver, Person, SceneRestorer
+    from gdin_allennlp.schema import Event, Mention, Scene
+
+__all__ = [
+    "ChoicePredictor",
+    "CoreferenceResolver",
+    "Event",
+    "Gdin",
+    "GdinError",
+    "KnowledgeSource",
+    "Mention",
+    "Person",
+    "Plane",
+    "Query",
+    "Scene",
+    "SceneGraph",
+    "SceneGraphBuilder",
+    "SceneGraphField",
+    "SceneRestorer",
+    "embed_scene",
+]
+_MODULES = {
+    "errors": "GdinError",
+    "schema": "Event Mention Scene",
+    "knowledge": "KnowledgeSource Query",
+    "scenes": "CoreferenceResolver Person SceneRestorer",
+    "modules.gdin": "Gdin",
+    "modules.plane": "Plane",
+    "modules.node_embedder": "SceneGraph embed_scene",
+    "data.instance_builders": "SceneGraphBuilder",
+    "data.scene_graph_field": "SceneGraphField",
+    "predictors.choice": "ChoicePredictor",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 hook.install()

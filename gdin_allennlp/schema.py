@@ -13,7 +13,10 @@ RELATIONS = ("xIntent", "xEffect", "oEffect", "xAttr")
 """The paper's four relations. One that starts with "x" is about PersonX, the others PersonY."""
 
 MAX_PASSAGE_CHARACTERS = 100_000
+MAX_EVENTS = 5_000
 MAX_CHOICES = 100
+MAX_CHOICE_CHARACTERS = 10_000
+"""For the question too."""
 _KEYS = ("passage", "question", "choices", "label", "scene")
 
 Json = dict[str, Any]
@@ -51,6 +54,10 @@ class Event:
     person_y: Mention | None
     knowledge: Mapping[str, str]
 
+    @property
+    def roles(self) -> tuple[Mention | None, Mention | None]:
+        return self.person_x, self.person_y
+
     def to_json(self) -> Json:
         return {
             "text": self.text,
@@ -70,6 +77,16 @@ class Scene:
     def to_json(self) -> Json:
         return {"version": SCENE_VERSION, "events": [event.to_json() for event in self.events]}
 
+    def to_svg(self, weights: Sequence[float] | None = None) -> str:
+        """The graph, with a weight for each event if they are given."""
+        from gdin_allennlp.view.graph import draw
+
+        return draw(self, weights)
+
+    def _repr_svg_(self) -> str:
+        """How Jupyter shows a scene."""
+        return self.to_svg()
+
     @classmethod
     def from_json(cls, scene: Any, text: str) -> "Scene":
         """Reads a scene, and checks it against the passage's `text`."""
@@ -80,6 +97,7 @@ class Scene:
                 f'"scene" has version {_shown(scene["version"])}, but this release reads version '
                 f"{SCENE_VERSION}. Upgrade gdin-allennlp, or remove the scene to restore it again."
             )
+        check_events(len(scene["events"]), '"scene"')
         events: list[Event] = []
         for number, node in enumerate(scene["events"], start=1):
             event = _event(node, text, f'"scene", event {number}')
@@ -120,7 +138,7 @@ class Record:
             question, label, scene = (fields.get(key) for key in ("question", "label", "scene"))
             return cls(
                 passage=passage,
-                question="" if question is None else _text(question, '"question"', blank=True),
+                question="" if question is None else _short(question, '"question"', blank=True),
                 choices=choices,
                 label=_label(label, len(choices)) if choices else None,
                 scene=None if scene is None else Scene.from_json(scene, passage_text(passage)),
@@ -138,6 +156,14 @@ def whole_number(value: Any) -> int | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return int(number) if number.is_integer() and not isinstance(value, bool) else None
+
+
+def check_events(count: int, what: str) -> None:
+    if count > MAX_EVENTS:
+        raise InputError(
+            f"{what} has {count:,} sentences, over the limit of {MAX_EVENTS:,}. "
+            "Split it into several records."
+        )
 
 
 def _shown(value: Any) -> str:
@@ -167,10 +193,19 @@ def _text(value: Any, what: str, blank: bool = False) -> str:
     return value
 
 
+def _short(value: Any, what: str, blank: bool = False) -> str:
+    if len(_text(value, what, blank)) > MAX_CHOICE_CHARACTERS:
+        raise InputError(
+            f"{what} has {len(value):,} characters, over the limit of {MAX_CHOICE_CHARACTERS:,}."
+        )
+    return value
+
+
 def _passage(fields: Json) -> Passage:
     value = _required(fields, "passage")
     passage: Passage
     if isinstance(value, list | tuple):
+        check_events(len(value), '"passage"')
         passage = tuple(_text(s, f'sentence {n} of "passage"') for n, s in enumerate(value, 1))
     else:
         passage = _text(value, '"passage"')
@@ -189,7 +224,7 @@ def _choices(fields: Json) -> tuple[str, ...]:
         raise InputError(f'"choices" must be a list of texts, not {_shown(choices)}.')
     if not 2 <= len(choices) <= MAX_CHOICES:
         raise InputError(f'"choices" has {len(choices)}, but a record needs 2 to {MAX_CHOICES}.')
-    return tuple(_text(choice, f'choice {n} of "choices"') for n, choice in enumerate(choices, 1))
+    return tuple(_short(choice, f'choice {n} of "choices"') for n, choice in enumerate(choices, 1))
 
 
 def _label(value: Any, choices: int) -> int | None:
@@ -236,5 +271,5 @@ def _event(node: Any, text: str, what: str) -> Event:
         span=(start, end),
         person_x=_mention(node.get("person_x"), text, f"{what}: person_x"),
         person_y=_mention(node.get("person_y"), text, f"{what}: person_y"),
-        knowledge={name: _text(value, f"{what}: {name}") for name, value in knowledge.items()},
+        knowledge={name: _short(value, f"{what}: {name}") for name, value in knowledge.items()},
     )

@@ -69,6 +69,7 @@ def small_config(encoder, name="jsonl/minilm_gdin", knowledge=KNOWLEDGE):
     builder["model_name"] = config["model"]["embedder"]["model_name"] = str(encoder)
     if "restorer" in builder:
         builder["restorer"]["knowledge"] = {"type": "retrieval", "path": str(knowledge)}
+    config["model"].pop("initializer", None)
     config.update(train_data_path=str(STORIES), validation_data_path=None)
     config["data_loader"]["batch_size"] = 3
     config["trainer"].update(num_epochs=2, cuda_device=-1, num_gradient_accumulation_steps=1)

@@ -30,4 +30,4 @@ class FlatTextBuilder(SceneBuilder):
     def build(self, record: Record) -> Instance:
         record, scene = self._with_scene(record)
         text = " ".join(map(flatten, scene.events)) or record.text
-        return self._from_sequences(record, self._word_pieces.sequences(record, text))
+        return self._from_sequences(record, self._sequences(record, text))

@@ -1,20 +1,26 @@
 """What a model is shown of a record."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Optional
 
 import torch
 from allennlp.common import Registrable
-from allennlp.data import Instance
-from allennlp.data.fields import ListField, MetadataField, TensorField, TextField
-from allennlp.data.token_indexers import PretrainedTransformerIndexer
+from allennlp.data import Field, Instance
+from allennlp.data.fields import MetadataField, TensorField
+from more_itertools import chunked
 
+from gdin_allennlp import archive
+from gdin_allennlp.data.controls import Control
+from gdin_allennlp.data.knowledge_vectors import KnowledgeVectors
 from gdin_allennlp.data.scene_graph_field import SceneGraphField
-from gdin_allennlp.data.word_pieces import ChoiceSequences, WordPieces
+from gdin_allennlp.data.sequences_field import SequencesField
+from gdin_allennlp.data.word_pieces import Sequences, WordPieces
+from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Record, Scene
 
 NO_LABEL = -1
+_RECORDS_ENCODED_AT_ONCE = 128
 
 
 class InstanceBuilder(Registrable):
@@ -39,7 +45,10 @@ class InstanceBuilder(Registrable):
 
 @InstanceBuilder.register("passage")
 class PassageBuilder(InstanceBuilder):
-    """The passage with each choice, for a transformer. `max_length` defaults to the model's."""
+    """The passage with each choice, for a transformer. `max_length` defaults to the model's.
+
+    With `choices_only` the passage is left out, which shows how much the choices give away.
+    """
 
     def __init__(
         self,
@@ -47,65 +56,98 @@ class PassageBuilder(InstanceBuilder):
         *,
         max_length: Optional[int] = None,
         tokenizer_kwargs: Optional[dict[str, Any]] = None,
+        choices_only: bool = False,
     ) -> None:
         self._word_pieces = WordPieces(model_name, max_length, tokenizer_kwargs)
-        indexer = PretrainedTransformerIndexer(model_name, tokenizer_kwargs=tokenizer_kwargs)
-        self._indexers = {"tokens": indexer}
+        self._choices_only = choices_only
 
     def build(self, record: Record) -> Instance:
-        return self._from_sequences(record, self._word_pieces.sequences(record))
+        return self._from_sequences(record, self._sequences(record, record.text))
 
-    def _from_sequences(self, record: Record, sequences: ChoiceSequences, **more: Any) -> Instance:
+    def _sequences(self, record: Record, passage: str) -> Sequences:
+        choices = [f"{record.question} {choice}".strip() for choice in record.choices]
+        passage = "" if self._choices_only else passage
+        return self._word_pieces.with_choices(passage, choices, record.origin)
+
+    def _from_sequences(self, record: Record, sequences: Sequences, **more: Any) -> Instance:
         first = self._word_pieces.summary_is_first
-        summaries = [0 if first else len(tokens) - 1 for tokens in sequences.tokens]
+        summaries = [0 if first else len(pieces) - 1 for pieces in sequences.pieces]
         return self._instance(
             record,
             sequences.truncated,
-            tokens=ListField([TextField(tokens) for tokens in sequences.tokens]),
-            summary_positions=TensorField(torch.tensor(summaries)),
+            tokens=SequencesField(sequences),
+            summary_positions=TensorField(torch.tensor(summaries), padding_value=ABSENT),
             **more,
         )
 
-    def apply_token_indexers(self, instance: Instance) -> None:
-        for field in instance["tokens"]:
-            field.token_indexers = self._indexers
-
 
 class SceneBuilder(PassageBuilder):
-    """Restores the scene of each record that has none."""
+    """Restores the scene of each record that has none. A `control` then spoils a part of it."""
 
     def __init__(
         self,
         model_name: str,
         *,
         restorer: Optional[SceneRestorer] = None,
+        control: Optional[str] = None,
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(model_name, **kwargs)
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
+        self._control = control and Control(control, self.restorer)
 
     def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
         return self.restorer.add_scenes(records)
 
     def _with_scene(self, record: Record) -> tuple[Record, Scene]:
-        (record,) = self.prepare([record])
-        assert record.scene is not None
-        return record, record.scene
+        scene = record.scene or self.restorer.restore(record.passage)
+        scene = self._control(scene) if self._control else scene
+        return record if scene is record.scene else record.with_scene(scene), scene
 
 
 @InstanceBuilder.register("scene_graph")
 class SceneGraphBuilder(SceneBuilder):
-    """Adds the passage's scene as a `SceneGraphField`."""
+    """Adds the passage's scene as a `SceneGraphField`.
+
+    With a `knowledge_encoder`, that transformer encodes each knowledge sentence once, in place of
+    the model's own transformer at every step.
+    """
+
+    def __init__(
+        self,
+        model_name: str,
+        *,
+        knowledge_encoder: Optional[str] = None,
+        serialization_dir: Optional[str] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
+        self._vectors = knowledge_encoder and KnowledgeVectors(
+            archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
+        )
+
+    def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
+        if not self._vectors:
+            yield from super().prepare(records)
+            return
+        for batch in chunked(super().prepare(records), _RECORDS_ENCODED_AT_ONCE):
+            self._vectors.of(self._with_scene(record)[1] for record in batch)
+            yield from batch
 
     def build(self, record: Record) -> Instance:
         record, scene = self._with_scene(record)
-        sequences = self._word_pieces.sequences(record)
-        graph = SceneGraphField(
-            scene,
-            sequences.offsets,
-            sequences.passage_starts,
-            self._word_pieces,
-            self.restorer.relations,
-        )
-        return self._from_sequences(record, sequences, scene=graph)
+        sequences = self._sequences(record, record.text)
+        return self._from_sequences(record, sequences, scene=self._graph(scene, sequences))
+
+    def fields(self, passage: str | Sequence[str]) -> dict[str, Field]:
+        """The `tokens` and the `scene` of a passage on its own, for tasks that have no choices."""
+        record = Record.from_json({"passage": passage}, needs_choices=False)
+        _, scene = self._with_scene(record)
+        sequences = self._word_pieces.alone(record.text)
+        return {"tokens": SequencesField(sequences), "scene": self._graph(scene, sequences)}
+
+    def _graph(self, scene: Scene, sequences: Sequences) -> SceneGraphField:
+        vectors = self._vectors.of([scene]) if self._vectors else None
+        relations = self.restorer.relations
+        return SceneGraphField(scene, sequences, self._word_pieces, relations, vectors)

@@ -1,19 +1,22 @@
 """The dataset readers: a file's records, through an instance builder."""
 
 import logging
-import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Optional
 
 from allennlp.common.file_utils import cached_path
 from allennlp.data import DatasetReader, Instance
 
 from gdin_allennlp import archive
 from gdin_allennlp.data.instance_builders import InstanceBuilder
-from gdin_allennlp.errors import InputError
+from gdin_allennlp.data.shares import shard, split
+from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.files import STDIN
 from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.formats.columns import ColumnMap
+from gdin_allennlp.formats.table import Row
 from gdin_allennlp.schema import Json, Record
 
 logger = logging.getLogger(__name__)
@@ -33,52 +36,92 @@ def open_records(path: str | Path, hint: str = "", **needs: Any) -> RecordFile:
         raise InputError(f"{name}: {cause}. {hint}".strip()) from error
 
 
-def is_held_out(record: Record) -> bool:
-    """A tenth of all passages, whatever the file or its order."""
-    return zlib.crc32(record.text.encode()) % 10 == 0
+def split_share(file_path: str | Path) -> tuple[str, str]:
+    """ "a.csv#train" is a file and a share of it. A plain file has the share ""."""
+    path, _, share = str(file_path).rpartition("#")
+    return (path, share) if path and share in _SHARES else (str(file_path), "")
 
 
 @DatasetReader.register("jsonl")
 class RecordReader(DatasetReader):
     """Reads a file in any format that we know. The subclasses only say where to get their data.
 
-    `FILE#heldout` is a tenth of the file's passages, and `FILE#train` the rest.
+    `columns` and `labels` are a `ColumnMap`. `FILE#heldout` is about `heldout_share` of the file's
+    passages, and `FILE#train` the rest.
     """
 
     where_to_get: ClassVar[str] = ""
 
     def __init__(
-        self, instance_builder: InstanceBuilder, needs_labels: bool = True, **kwargs: Any
+        self,
+        instance_builder: InstanceBuilder,
+        needs_labels: bool = True,
+        columns: Optional[dict[str, Any]] = None,
+        labels: Optional[str] = None,
+        heldout_share: float = 0.1,
+        heldout_seed: int = 0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(
             manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
         )
+        if not 0 < heldout_share < 1:
+            raise SettingsError(f'"heldout_share" is {heldout_share}, but must be from 0 to 1.')
         if self.serialization_dir:
             archive.mark_or_check_version(self.serialization_dir)
         self.instance_builder = instance_builder
+        self.columns = ColumnMap(columns, labels)
         self._needs_labels = needs_labels
+        self._split = (heldout_share, heldout_seed)
+
+    def open(self, path: str | Path, needs_labels: bool = False) -> RecordFile:
+        return open_records(
+            path, self.where_to_get, needs_labels=needs_labels, columns=self.columns
+        )
+
+    def records(self, file_path: str | Path, needs_labels: bool = False) -> Iterator[Record]:
+        """A file's records or a share of them, all checked before the first is given."""
+        path, share = split_share(file_path)
+        file = self.open(path, needs_labels)
+        if file.check() is None and share:
+            raise InputError(f"{file_path}: a pipe cannot be split. Save it as a file.")
+        try:
+            return split(file, share == "heldout", *self._split) if share else iter(file)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
     def _read(self, file_path: str | Path) -> Iterator[Instance]:
-        path, _, share = str(file_path).rpartition("#")
-        if share not in _SHARES or not path:
-            path, share = str(file_path), ""
-        file = open_records(path, self.where_to_get, needs_labels=self._needs_labels)
-        file.check()
-        records = (r for r in file if not share or is_held_out(r) == (share == "heldout"))
         count = truncated = 0
-        for record in self.instance_builder.prepare(self.shard_iterable(records)):
+        for record in self.instance_builder.prepare(self._own_records(file_path)):
             instance = self.instance_builder.build(record)
             count, truncated = count + 1, truncated + instance["metadata"]["truncated"]
             yield instance
-        if share and not count and not (self.get_worker_info() or self.get_distributed_info()):
-            raise InputError(f"{path}: too few passages to have any in the #{share} share.")
         if truncated:
             logger.warning("%s: %d of %d passages were cut to fit.", file_path, truncated, count)
 
+    def _own_records(self, file_path: str | Path) -> Iterator[Record]:
+        """What this process and this loader worker read, chosen before any costly work."""
+
+        def records() -> Iterator[Record]:
+            return islice(self.records(file_path, self._needs_labels), self.max_instances)
+
+        process, worker = self.get_distributed_info(), self.get_worker_info()
+        rank, ranks = (process.global_rank, process.world_size) if process else (0, 1)
+        number, workers = (worker.id, worker.num_workers) if worker else (0, 1)
+        if ranks * workers == 1:
+            return records()
+        if self.open(split_share(file_path)[0]).is_pipe:
+            raise InputError(f"{file_path}: several processes cannot read one pipe.")
+        return shard(records(), records(), number * ranks + rank, ranks * workers)
+
+    def as_record(self, fields: Json) -> Record:
+        """From our own JSON, or from JSON that fits the column map."""
+        (row,) = self.columns.convert([Row(fields, "record")])
+        return Record.from_json(*row)
+
     def text_to_instance(self, record: Record | Json) -> Instance:
-        return self.instance_builder.build(
-            record if isinstance(record, Record) else Record.from_json(record)
-        )
+        record = record if isinstance(record, Record) else self.as_record(record)
+        return self.instance_builder.build(record)
 
     def apply_token_indexers(self, instance: Instance) -> None:
         self.instance_builder.apply_token_indexers(instance)

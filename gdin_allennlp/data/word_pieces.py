@@ -3,16 +3,16 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from allennlp.data import Token
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 from transformers import AutoConfig
 
+from gdin_allennlp.compat.versions import MARKERS_AS_TEXT
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.knowledge import checkpoints
-from gdin_allennlp.schema import Record, Span
+from gdin_allennlp.schema import Span
 
 _MAX_SENTENCE_PIECES = 64
 
@@ -25,20 +25,15 @@ def align(spans: Sequence[Span], offsets: Sequence[Span]) -> list[Span | None]:
 
 
 @dataclass(frozen=True)
-class ChoiceSequences:
-    """The passage joined with each choice."""
+class Sequences:
+    """A passage joined with each choice, or on its own."""
 
-    tokens: list[list[Token]]
+    pieces: list[list[int]]
+    segments: list[list[int]]
     passage_starts: list[int]
     offsets: list[Span]
     """The characters of each passage piece that was kept."""
     truncated: bool
-
-
-@cache
-def _token(piece: int, segment: int) -> Token:
-    # Shared, as a data set has millions of them.
-    return Token(text=str(piece), text_id=piece, type_id=segment)
 
 
 class WordPieces:
@@ -70,17 +65,24 @@ class WordPieces:
         limit = limit if limit <= positions else positions - 2
         if max_length is not None and not 0 < max_length <= limit:
             raise SettingsError(f'"max_length" is {max_length}, but {model_name} takes {limit}.')
-        self._max_length = max_length or limit
+        self.max_length = max_length or limit
 
     def sentence(self, text: str) -> tuple[int, ...]:
         """A sentence on its own, with its special tokens."""
-        limit = min(self._max_length, _MAX_SENTENCE_PIECES)
-        pieces = self._tokenizer(text, truncation=True, max_length=limit, split_special_tokens=True)
-        return tuple(pieces["input_ids"]) or (0,)
+        return _sentence(self._tokenizer, text, min(self.max_length, _MAX_SENTENCE_PIECES))
 
-    def sequences(self, record: Record, passage: str | None = None) -> ChoiceSequences:
+    def alone(self, passage: str) -> Sequences:
+        """The passage with no choice, cut at its end."""
+        layout = self._layout
+        opening, closing = layout.single_sequence_start_tokens, layout.single_sequence_end_tokens
+        (whole,), offsets = self._split([passage])
+        kept = whole[: self.max_length - len(opening + closing)]
+        pieces = [*(t.text_id for t in opening), *kept, *(t.text_id for t in closing)] or [0]
+        segments, truncated = [0] * len(pieces), len(kept) < len(whole)
+        return Sequences([pieces], [segments], [len(opening)], offsets[: len(kept)], truncated)
+
+    def with_choices(self, passage: str, choices: Sequence[str], origin: str) -> Sequences:
         """Only the passage is cut, at its end, and by the same amount for every choice."""
-        texts = [f"{record.question} {choice}".strip() for choice in record.choices]
         layout = self._layout
         opening, middle, closing = (
             layout.sequence_pair_start_tokens,
@@ -88,44 +90,47 @@ class WordPieces:
             layout.sequence_pair_end_tokens,
         )
         if not middle:  # GPT has no separator.
-            texts = [f"{text} |" for text in texts]
-        # A user's "[SEP]" is text like any other.
-        encoded = self._tokenizer(
-            [record.text if passage is None else passage, *texts],
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_offsets_mapping=True,
-            verbose=False,
-        )
-        whole, *choices = encoded["input_ids"]
-        taken = len(opening + middle + closing) + max(map(len, choices))
-        if taken >= self._max_length:
+            choices = [f"{text} |" for text in choices]
+        (whole, *others), offsets = self._split([passage, *choices])
+        taken = len(opening + middle + closing) + max(map(len, others))
+        if taken >= self.max_length:
             raise InputError(
-                f"{record.origin}: the question and its longest choice take {taken} word pieces, "
-                f"which leaves the passage none of the encoder's {self._max_length}. Shorten them."
+                f"{origin}: the question and its longest choice take {taken} word pieces, "
+                f"which leaves the passage none of the encoder's {self.max_length}. Shorten them."
             )
-        kept = whole[: self._max_length - taken]
-        segments = (
-            layout.sequence_pair_first_token_type_id,
-            layout.sequence_pair_second_token_type_id,
+        kept = whole[: self.max_length - taken]
+        before, between, after = ([t.text_id for t in part] for part in (opening, middle, closing))
+        pieces, segments, starts = [], [], []
+        for choice in others:
+            first, second = (kept, choice) if self.summary_is_first else (choice, kept)
+            pieces.append([*before, *first, *between, *second, *after])
+            starts.append(len(before if self.summary_is_first else before + choice + between))
+            segments.append(
+                [token.type_id for token in opening]
+                + [layout.sequence_pair_first_token_type_id] * len(first)
+                + [token.type_id for token in middle]
+                + [layout.sequence_pair_second_token_type_id] * len(second)
+                + [token.type_id for token in closing]
+                if self._has_segments
+                else [0] * len(pieces[-1])
+            )
+        return Sequences(pieces, segments, starts, offsets[: len(kept)], len(kept) < len(whole))
+
+    def _split(self, texts: list[str]) -> tuple[list[list[int]], list[Span]]:
+        """Each text's pieces, and the characters of the first text's."""
+        encoded = self._tokenizer(
+            texts,
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+            **MARKERS_AS_TEXT,
         )
+        return encoded["input_ids"], encoded["offset_mapping"][0]
 
-        def special(tokens: list[Token]) -> list[Token]:
-            return [_token(token.text_id, token.type_id * self._has_segments) for token in tokens]
 
-        def join(first: list[int], second: list[int]) -> list[Token]:
-            return [
-                *special(opening),
-                *(_token(piece, segments[0] * self._has_segments) for piece in first),
-                *special(middle),
-                *(_token(piece, segments[1] * self._has_segments) for piece in second),
-                *special(closing),
-            ]
-
-        offsets, truncated = encoded["offset_mapping"][0][: len(kept)], len(kept) < len(whole)
-        if self.summary_is_first:
-            tokens, starts = [join(kept, c) for c in choices], [len(opening)] * len(choices)
-        else:
-            tokens = [join(choice, kept) for choice in choices]
-            starts = [len(opening) + len(choice) + len(middle) for choice in choices]
-        return ChoiceSequences(tokens, starts, offsets, truncated)
+@lru_cache(maxsize=2**14)  # A passage's knowledge comes back with each of its questions.
+def _sentence(tokenizer: Any, text: str, limit: int) -> tuple[int, ...]:
+    pieces = tokenizer(text, truncation=True, max_length=limit, **MARKERS_AS_TEXT)["input_ids"]
+    return tuple(pieces) or (0,)

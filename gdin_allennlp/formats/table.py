@@ -2,10 +2,11 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.schema import Json
@@ -18,6 +19,16 @@ OPENING_LINES = 20
 class Row(NamedTuple):
     fields: Any
     origin: str
+
+
+class Columns(Protocol):
+    """What tells a table's header from the lines above it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def required(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -82,42 +93,59 @@ def _unquoted(cell: str) -> str:
     return inside.replace('""', '"') if is_quoted else cell
 
 
-def rows(lines: Iterator[str], name: str, layouts: Sequence[Layout]) -> Iterator[Row]:
-    """The rows under the first header that fits one of the layouts, as records' JSON."""
-    opening = list(islice(lines, OPENING_LINES))
-    index, delimiter, layout = _find_header(opening, name, layouts)
-    body = cells(chain(opening[index:], lines), name, first=index + 1, delimiter=delimiter)
-    header = next(body)
-    spelling = {column_key(column): column for column in layout.required + layout.optional}
-    columns = [spelling.get(column_key(column), column) for column in header.fields]
-    for column in columns:
-        if column and columns.count(column) > 1:
-            raise InputError(f'{header.origin}: there are two columns named "{column}".')
+def under_header(rows: Iterator[Row], spelling: Callable[[str], str]) -> Iterator[Row]:
+    """Each row after the first, by the first's names as `spelling` gives them."""
+    header = next(rows)
+    columns = [spelling(column) for column in header.fields]
+    for column, count in Counter(map(column_key, columns)).items():
+        if column and count > 1:
+            named = next(name for name in columns if column_key(name) == column)
+            raise InputError(f'{header.origin}: there are two columns named "{named}".')
     width = max(index for index, column in enumerate(columns, start=1) if column)
-    for row, origin in body:
-        if row == header.fields:  # Files joined with `cat` repeat their header.
+    for row, origin in rows:
+        if row[:width] == header.fields[:width]:  # Files joined with `cat` repeat their header.
             continue
         if len(row) < width or any(row[width:]):
             raise InputError(
                 f"{origin}: there are {len(row)} cells, but the header has {width}. "
-                f"A cell that holds {delimiter!r} needs double quotes."
+                "A cell that holds the separator needs double quotes."
             )
-        fields = {column: cell for column, cell in zip(columns, row, strict=False) if column}
-        yield layout.to_record(Row(fields, origin))
+        yield Row({name: cell for name, cell in zip(columns, row, strict=False) if name}, origin)
 
 
-def _find_header(lines: list[str], name: str, layouts: Sequence[Layout]) -> tuple[int, str, Layout]:
+def read(lines: Iterator[str], name: str, layouts: Sequence[Columns]) -> tuple[Any, Iterator[Row]]:
+    """The first of the layouts that a header fits, and the rows under that header."""
+    opening = list(islice(lines, OPENING_LINES))
+    index, delimiter, layout = _find_header(opening, name, layouts)
+    body = cells(chain(opening[index:], lines), name, first=index + 1, delimiter=delimiter)
+    names = (*layout.required, *getattr(layout, "optional", ()))
+    spelling = {column_key(column): column for column in names}
+    return layout, under_header(body, lambda column: spelling.get(column_key(column), column))
+
+
+def _find_header(
+    lines: list[str], name: str, layouts: Sequence[Columns]
+) -> tuple[int, str, Columns]:
+    fitting, near_miss = [], None
     for index, line in enumerate(lines):
         for delimiter in DELIMITERS:
-            keys = {column_key(column) for column in line.split(delimiter)}
+            keys = {column_key(column) for column in line.split(delimiter)} - {""}
             for layout in layouts:
                 origin = f"{name}, line {index + 1}"
-                if reason := layout.mistaken_for(keys):
-                    raise InputError(f"{origin}: {reason}")
                 missing = [column for column in layout.required if column_key(column) not in keys]
                 if not missing:
-                    return index, delimiter, layout
-                if len(missing) <= len(layout.required) // 2:
-                    raise InputError(f"{origin}: {layout.name} needs the column {missing[0]}.")
+                    fitting.append((len(keys) == 1, index, delimiter, layout))
+                elif isinstance(layout, Layout) and (reason := layout.mistaken_for(keys)):
+                    near_miss = near_miss or f"{origin}: {reason}"
+                elif len(missing) <= len(layout.required) // 2:
+                    near_miss = (
+                        near_miss or f"{origin}: {layout.name} needs the column {missing[0]}."
+                    )
+    if fitting:  # A lone "Passage" above a wider header is a title.
+        return min(fitting, key=lambda found: found[:2])[1:]
     known = "; ".join(f"{layout.name} has {', '.join(layout.required)}" for layout in layouts)
-    raise InputError(f"{name}, line 1: not JSON Lines, and not a table that we know ({known}).")
+    raise InputError(
+        near_miss
+        or f"{name}, line 1: not JSON Lines, and not a table that we know ({known}). "
+        'The reader\'s "columns" can name other columns.'
+    )

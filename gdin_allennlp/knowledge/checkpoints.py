@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers.utils import cached_file
+from huggingface_hub import hf_hub_download
 
 from gdin_allennlp.cache import digest_files
+from gdin_allennlp.compat.quiet import quiet_loading
 from gdin_allennlp.errors import MissingResourceError
+from gdin_allennlp.modules.fast_linear import speed_up_linears
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     try:
         # A run's random numbers must not depend on whether the cache spared it this load.
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), quiet_loading():
             yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
@@ -31,7 +33,7 @@ def revision(name: str) -> str:
     if Path(name).is_dir():
         return digest_files(path for path in Path(name).iterdir() if path.is_file())
     with loading(name):
-        return Path(cached_file(name, "config.json")).parent.name
+        return Path(hf_hub_download(name, "config.json")).parent.name
 
 
 def for_inference(model: Any) -> Any:
@@ -39,15 +41,5 @@ def for_inference(model: Any) -> Any:
     # A forked loader worker cannot use CUDA once its parent has.
     if torch.cuda.is_available() and not torch.cuda._is_in_bad_fork():
         return model.cuda().eval()
-    if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available():
-        for module in model.modules():
-            if type(module) is torch.nn.Linear:
-                module.__class__ = _OneDnnLinear
+    speed_up_linears(model)
     return model.eval()
-
-
-class _OneDnnLinear(torch.nn.Linear):
-    """The same fp32 product. torch's default, MKL, leaves AVX-512 unused on AMD processors."""
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")

@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from gdin_allennlp import archive
 from gdin_allennlp.cache import digest
+from gdin_allennlp.compat.versions import FULL_PRECISION
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge import checkpoints
 from gdin_allennlp.knowledge.grammar import first_usable
@@ -25,7 +26,7 @@ def load_generator(name: str, **config: Any) -> tuple[Any, Any]:
     with checkpoints.loading(name):
         has_encoder = AutoConfig.from_pretrained(name).is_encoder_decoder
         auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
-        model = auto.from_pretrained(name, dtype=torch.float32, **config)
+        model = auto.from_pretrained(name, **FULL_PRECISION, **config)
         return AutoTokenizer.from_pretrained(name), model
 
 

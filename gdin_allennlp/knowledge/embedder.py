@@ -1,4 +1,4 @@
-"""Sentence vectors, for retrieval."""
+"""Sentence vectors from a transformer that is not trained."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,19 +8,20 @@ import numpy
 import torch
 from allennlp.nn.util import masked_mean
 from more_itertools import chunked
+from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
 
 from gdin_allennlp.cache import Cache, digest
+from gdin_allennlp.compat.versions import FULL_PRECISION, MARKERS_AS_TEXT
 from gdin_allennlp.knowledge import checkpoints
 
 _MAX_WORD_PIECES = 64
-_BATCH_SIZE = 128
 _TEXTS_IN_A_CACHE_ENTRY = 4096
 
 
 class SentenceEmbedder:
-    """The mean of a transformer's states at unit length, as sentence-transformers are trained."""
+    """The mean of a transformer's states, as sentence-transformers are trained."""
 
     def __init__(self, model_name: str) -> None:
         self._model_name = model_name
@@ -32,21 +33,28 @@ class SentenceEmbedder:
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         with checkpoints.loading(self._model_name):
-            model = AutoModel.from_pretrained(self._model_name, dtype=torch.float32)
-            tokenizer = AutoTokenizer.from_pretrained(self._model_name, split_special_tokens=True)
+            model = AutoModel.from_pretrained(self._model_name, **FULL_PRECISION)
+            tokenizer = AutoTokenizer.from_pretrained(self._model_name, **MARKERS_AS_TEXT)
         return tokenizer, checkpoints.for_inference(model)
 
-    @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
+        """At unit length. Shape: (texts, dim)"""
+        return torch.nn.functional.normalize(self.means(texts))
+
+    @torch.no_grad()
+    def means(self, texts: Sequence[str]) -> torch.Tensor:
         """Shape: (texts, dim)"""
         tokenizer, model = self._parts
         pieces = tokenizer(list(texts), truncation=True, max_length=_MAX_WORD_PIECES)["input_ids"]
         vectors = torch.empty(len(texts), model.config.hidden_size)
-        for rows in chunked(sorted(range(len(texts)), key=lambda n: len(pieces[n])), _BATCH_SIZE):
-            batch = tokenizer.pad({"input_ids": [pieces[n] for n in rows]}, return_tensors="pt")
-            states = model(**batch.to(model.device)).last_hidden_state
-            vectors[rows] = masked_mean(states, batch["attention_mask"][..., None] > 0, 1).cpu()
-        return torch.nn.functional.normalize(vectors)
+        by_length = sorted(range(len(texts)), key=lambda n: len(pieces[n]))
+        # A CPU loses more to padding than to another call.
+        for rows in chunked(by_length, 32 if model.device.type == "cpu" else 512):
+            batch = [torch.tensor(pieces[n] or [0]) for n in rows]
+            ids = pad_sequence(batch, batch_first=True, padding_value=-1).to(model.device)
+            states = model(ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
+            vectors[rows] = masked_mean(states, ids[..., None] >= 0, 1).cpu()
+        return vectors
 
     def embed_once(self, texts: Sequence[str], what: str) -> torch.Tensor:
         """`embed` at half precision, cached in parts so that a killed run resumes."""

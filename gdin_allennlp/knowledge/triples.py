@@ -108,25 +108,14 @@ def _three_columns(
         yield table.Row(cells[:3], origin)
 
 
-def _by_column(rows: Iterator[table.Row]) -> Iterator[table.Row]:
-    header = next(rows).fields
-    keys = [table.column_key(column) for column in header]
-    width = max(index for index, key in enumerate(keys, start=1) if key)
-    for cells, origin in rows:
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(f"{origin}: there are {len(cells)} cells, but the header has {width}.")
-        if cells != header:
-            yield table.Row(dict(zip(keys, cells, strict=False)), origin)
-
-
 def _under_header(rows: Iterator[table.Row]) -> Iterator[table.Row]:
-    for cells, origin in _by_column(rows):
+    for cells, origin in table.under_header(rows, table.column_key):
         yield table.Row([cells[max(names & cells.keys())] for names in _HEADERS], origin)
 
 
 def _by_annotator(rows: Iterator[table.Row]) -> Iterator[table.Row]:
     """ATOMIC 2019: a column for each relation, and a JSON list of answers in each cell."""
-    for cells, origin in _by_column(rows):
+    for cells, origin in table.under_header(rows, table.column_key):
         for key, relation in _RELATIONS.items():
             try:
                 answers = json.loads(cells.get(key) or "[]")

@@ -16,15 +16,17 @@ from gdin_allennlp.data.instance_builders import NO_LABEL
 logger = logging.getLogger(__name__)
 
 _MARGIN_OVER_CHANCE = 0.03
+_WEIGHT_OF_LOSS = 1e-6
 
 
 class ChoiceModel(Model):
     default_predictor = "choice"
+    counts_every_record = True  # See compat/distributed.py.
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._uncounted: list[tuple[Tensor, list[dict[str, Any]]]] = []
+        self._counts: Counter[Any] = Counter()
+        self._uncounted: list[tuple[Tensor, Tensor, list[dict[str, Any]]]] = []
 
     def _choose(
         self, scores: Tensor, is_choice: Tensor, label: Tensor, metadata: list[dict[str, Any]]
@@ -35,7 +37,7 @@ class ChoiceModel(Model):
             scores, label, ignore_index=NO_LABEL, reduction="sum"
         )
         # Counted later, so that a GPU need not wait for the host here.
-        self._uncounted.append((scores.argmax(-1) == label, metadata))
+        self._uncounted.append((scores.argmax(-1) == label, losses.detach(), metadata))
         if not self.training:
             self._count()
         return {
@@ -43,8 +45,13 @@ class ChoiceModel(Model):
             "loss": losses / (label != NO_LABEL).sum().clamp(min=1),
         }
 
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        """The loss is the batch's, not a record's."""
+        return {key: value for key, value in output_dict.items() if key != "loss"}
+
     def _count(self) -> None:
-        for rights, metadata in self._uncounted:
+        for rights, losses, metadata in self._uncounted:
+            self._counts["loss", "sum"] += losses.item()  # type: ignore[assignment]
             for right, about in zip(rights.tolist(), metadata, strict=True):
                 record = about["record"]
                 self._counts["truncated", "all"] += about["truncated"]
@@ -57,6 +64,10 @@ class ChoiceModel(Model):
                 self._counts["chance", "right"] += 1 / len(record["choices"])  # type: ignore[assignment]
                 self._counts["chance", "all"] += 1
         self._uncounted.clear()
+
+    def validation_totals(self) -> tuple[float, int]:
+        """The sum of the records' losses in this process, and their number."""
+        return self._counts["loss", "sum"], self._counts["accuracy", "all"]
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         """While an epoch runs, only the accuracy. Unlabelled records give none."""
@@ -73,6 +84,10 @@ class ChoiceModel(Model):
             for (name, part), total in sorted(counts.items())
             if part == "all" and name != "truncated" and (reset or name == "accuracy")
         }
+        if reset and metrics:
+            # By accuracy alone, the first of equal epochs would be kept: the least trained.
+            loss = counts["loss", "sum"] / counts["accuracy", "all"]
+            metrics["merit"] = metrics["accuracy"] - _WEIGHT_OF_LOSS * loss
         return {**metrics, "truncated": counts["truncated", "all"]} if reset else metrics
 
 

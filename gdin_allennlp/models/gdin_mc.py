@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.models.choice_model import ChoiceModel
-from gdin_allennlp.modules.node_embedder import SceneGraph, embed_nodes, encode_knowledge, pick
+from gdin_allennlp.modules.fast_linear import speed_up_linears
+from gdin_allennlp.modules.node_embedder import ABSENT, SceneGraph, embed_scene
 from gdin_allennlp.modules.scene_encoder import SceneEncoder
 
 
@@ -21,6 +22,7 @@ class GdinMultipleChoice(ChoiceModel):
     """Scores each choice as w · [scene; passage]. With no `scene_encoder` it is LM-FT.
 
     `embedder` is a `pretrained_transformer`. The scene encoder takes its `input_dim` from it.
+    `zero_scene` is a control: it shows what the model gets right without its scene vector.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class GdinMultipleChoice(ChoiceModel):
         embedder: TokenEmbedder,
         scene_encoder: Optional[Lazy[Seq2VecEncoder]] = None,
         dropout: float = 0.1,
+        zero_scene: bool = False,
         initializer: Optional[InitializerApplicator] = None,
         **kwargs: Any,
     ) -> None:
@@ -45,6 +48,8 @@ class GdinMultipleChoice(ChoiceModel):
             dim += self.scene_encoder.get_output_dim()
         self._dropout = nn.Dropout(dropout)
         self.scorer = nn.Linear(dim, 1, bias=False)
+        self._zero_scene = zero_scene
+        speed_up_linears(self)
         if initializer is not None:
             initializer(self)
 
@@ -57,20 +62,21 @@ class GdinMultipleChoice(ChoiceModel):
         scene: Optional[SceneGraph] = None,
     ) -> dict[str, Any]:
         # Shape: (batch, choices)
-        is_choice = tokens["tokens"]["mask"].any(-1)
-        inputs = {name: tensor.flatten(0, 1) for name, tensor in tokens["tokens"].items()}
-        # A padded choice attends to one token, as attending to none is NaN in some kernels.
-        inputs["mask"] = inputs["mask"].index_fill(1, label.new_zeros(1), True)
-        # Shape: (batch * choices, length, dim)
-        states = self.embedder(**inputs)
-        features = pick(states, summary_positions.view(-1, 1)).squeeze(1)
+        is_choice = summary_positions != ABSENT
+        # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
+        rows = (is_choice.flatten().cumsum(0) - 1).view_as(is_choice)
+        # Shape: (sequences, length, dim)
+        states = self.embedder(**tokens["tokens"])
+        # Shape: (batch, choices, dim)
+        features = states[rows, summary_positions]
         output = {}
         if self.scene_encoder is not None:
             vector, weights = self._encode_scene(states, scene)
-            features = torch.cat([vector, features], dim=-1)
+            vector = vector * 0 if self._zero_scene else vector
+            features = torch.cat([vector[rows], features], dim=-1)
             if weights is not None:
-                output["event_weights"] = weights.float().unflatten(0, is_choice.shape)
-        scores = self.scorer(self._dropout(features)).view_as(is_choice)
+                output["event_weights"] = weights.float()[rows]
+        scores = self.scorer(self._dropout(features)).squeeze(-1)
         return {**output, **self._choose(scores, is_choice, label, metadata)}
 
     def _encode_scene(
@@ -78,14 +84,20 @@ class GdinMultipleChoice(ChoiceModel):
     ) -> tuple[Tensor, Tensor | None]:
         if scene is None or self.scene_encoder is None:
             raise SettingsError('A scene encoder needs the "scene_graph" instance builder.')
-        nodes, mask = embed_nodes(
-            states,
-            encode_knowledge(self.embedder, scene),
-            scene["event_spans"].flatten(0, 1),
-            scene["role_positions"].flatten(0, 1),
-            scene["knowledge_rows"].flatten(0, 1),
-        )
+        nodes = embed_scene(self._embed_knowledge, states, scene)
         if not isinstance(self.scene_encoder, SceneEncoder):
-            return self.scene_encoder(nodes, mask), None
-        encoding = self.scene_encoder.encode(nodes, mask, scene["entities"].flatten(0, 1))
+            return self.scene_encoder(nodes.tokens, nodes.mask), None
+        encoding = self.scene_encoder.encode(*nodes)
         return encoding.vector, encoding.event_weights
+
+    def _embed_knowledge(self, pieces: Tensor, mask: Tensor) -> Tensor:
+        """Each call would fill a gradient the size of the vocabulary, which is slow on a CPU.
+
+        A sparse one adds into the passages' dense one, so the optimizer sees no difference.
+        """
+        table = self.embedder.transformer_model.get_input_embeddings()
+        table.sparse = self.training and not pieces.is_cuda
+        try:
+            return self.embedder(pieces, mask)
+        finally:
+            table.sparse = False

@@ -1,40 +1,83 @@
 """The first vector of every node (section 2.3 of Tian et al. 2020)."""
 
 from collections.abc import Callable
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
 
+from gdin_allennlp.errors import SettingsError
+
 ABSENT = -1
+
+Transformer = Callable[[Tensor, Tensor], Tensor]
+"""Word pieces and their mask give hidden states, as a `pretrained_transformer` embedder does."""
+
+
+class Sentences(TypedDict):
+    """A batch's distinct knowledge sentences, from the shortest to the longest."""
+
+    token_ids: Tensor
+    mask: Tensor
+    summary_positions: Tensor
+    groups: list[list[int]]
+    """The end and the length of each run of rows that is worth encoding on its own."""
 
 
 class SceneGraph(TypedDict):
-    """A batch of `SceneGraphField`s. What a scene lacks is `ABSENT`."""
+    """A batch of `SceneGraphField`s, with a row for each sequence. What it lacks is `ABSENT`."""
 
     event_spans: Tensor
-    """Shape: (batch, choices, events, 2). Word pieces, end exclusive."""
+    """Shape: (sequences, events, 2). Word pieces, end exclusive."""
     role_positions: Tensor
-    """Shape: (batch, choices, events, 2). The first word piece of PersonX and of PersonY."""
+    """Shape: (sequences, events, 2). The first word piece of PersonX and of PersonY."""
     entities: Tensor
-    """Shape: (batch, choices, events, 2)"""
+    """Shape: (sequences, events, 2)"""
     knowledge_rows: Tensor
-    """Shape: (batch, choices, events, relations). Rows of what `encode_knowledge` gives."""
-    knowledge: list[dict[str, Tensor]]
-    """The batch's distinct knowledge sentences, in groups of similar length."""
+    """Shape: (sequences, events, relations). Rows of `knowledge`."""
+    knowledge: Sentences | Tensor
+    """The sentences to encode, or their vectors."""
+
+
+class Nodes(NamedTuple):
+    """A scene encoder's three arguments."""
+
+    tokens: Tensor
+    """Shape: (sequences, slots * events, dim)"""
+    mask: Tensor
+    entities: Tensor
+
+
+def embed_scene(transformer: Transformer, states: Tensor, scene: SceneGraph) -> Nodes:
+    """Takes the `states` (sequences, length, dim) that the transformer gave the passages."""
+    knowledge = scene["knowledge"]
+    if not isinstance(knowledge, Tensor):
+        knowledge = encode_knowledge(transformer, knowledge)
+    elif knowledge.size(1) != states.size(2):
+        raise SettingsError(
+            f'The "knowledge_encoder" has {knowledge.size(1)} dimensions, but the model\'s '
+            f"transformer has {states.size(2)}. Name the same encoder for both."
+        )
+    nodes, mask = embed_nodes(
+        states, knowledge, scene["event_spans"], scene["role_positions"], scene["knowledge_rows"]
+    )
+    return Nodes(nodes, mask, scene["entities"])
 
 
 def pick(states: Tensor, positions: Tensor) -> Tensor:
     """(batch, length, dim) and (batch, n) give (batch, n, dim)."""
-    return torch.take_along_dim(states, positions.clamp(min=0)[..., None], dim=1)
+    return states.gather(1, positions.clamp(min=0)[..., None].expand(-1, -1, states.size(2)))
 
 
-def encode_knowledge(transformer: Callable[[Tensor, Tensor], Tensor], scene: SceneGraph) -> Tensor:
+def encode_knowledge(transformer: Transformer, sentences: Sentences) -> Tensor:
     """Each sentence's own sequence vector. Shape: (sentences, dim)"""
-    vectors = [
-        pick(transformer(group["token_ids"], group["mask"]), group["summary_positions"][:, None])
-        for group in scene["knowledge"]
-    ]
+    pieces, mask = sentences["token_ids"], sentences["mask"]
+    vectors, start = [], 0
+    # On a GPU, padding costs less than another call.
+    for end, length in sentences["groups"][-1 if pieces.is_cuda else 0 :]:
+        states = transformer(pieces[start:end, :length], mask[start:end, :length])
+        vectors.append(pick(states, sentences["summary_positions"][start:end, None]))
+        start = end
     return torch.cat(vectors).squeeze(1)
 
 
@@ -48,8 +91,7 @@ def embed_nodes(
     """An event is the maximum over its word pieces, and a person their first word piece.
 
     Takes `states` (batch, length, dim), `knowledge` (sentences, dim), and a `SceneGraph`'s
-    tensors with batch and choices flattened. Gives the node sequence (batch, slots * events, dim)
-    and its mask.
+    tensors. Gives the node sequence (batch, slots * events, dim) and its mask.
     """
     batch, length, dim = states.shape
     events = event_spans.size(1)

@@ -7,6 +7,7 @@ from allennlp.data import Vocabulary
 from allennlp.modules import Embedding, TokenEmbedder
 from transformers import AutoModel, AutoTokenizer
 
+from gdin_allennlp.compat.versions import FULL_PRECISION
 from gdin_allennlp.knowledge import checkpoints
 
 
@@ -24,8 +25,9 @@ class TransformerWordVectors(Embedding):
         weight = torch.zeros(len(words), embedding_dim)
         if pretrained_file is not None:
             with checkpoints.loading(pretrained_file):
-                table = AutoModel.from_pretrained(pretrained_file).get_input_embeddings().weight
+                model = AutoModel.from_pretrained(pretrained_file, **FULL_PRECISION)
                 tokenizer = AutoTokenizer.from_pretrained(pretrained_file)
+            table = model.get_input_embeddings().weight
             pieces = tokenizer(words, add_special_tokens=False)["input_ids"]
             weight = torch.stack([table.detach()[ids or [0]].mean(0) for ids in pieces])
             weight = 0.4 * (weight - weight.mean(0)) / weight.std()

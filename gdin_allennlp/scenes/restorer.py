@@ -1,7 +1,7 @@
 """Passages become scenes."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -25,7 +25,16 @@ from gdin_allennlp.scenes.persons import find_persons
 from gdin_allennlp.scenes.phrasing import phrase
 from gdin_allennlp.scenes.prompts import write_event
 from gdin_allennlp.scenes.roles import assign_roles
-from gdin_allennlp.schema import RELATIONS, Event, Mention, Passage, Record, Scene, passage_text
+from gdin_allennlp.schema import (
+    RELATIONS,
+    Event,
+    Mention,
+    Passage,
+    Record,
+    Scene,
+    check_events,
+    passage_text,
+)
 
 _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""
@@ -72,19 +81,21 @@ class SceneRestorer(FromParams):
     def restore(self, passage: str | Sequence[str]) -> Scene:
         """A list of sentences gives one event each."""
         record = Record.from_json({"passage": passage}, needs_choices=False)
-        return self._restore_all([record.passage])[0]
+        return self._restore_all([record])[0]
 
     def add_scenes(self, records: Iterable[Record]) -> Iterator[Record]:
         """The records in order, in batches. One that has a scene keeps it."""
         for batch in constrained_batches(
             records, _CHARACTERS_AT_ONCE, get_len=lambda record: len(record.text), strict=False
         ):
-            scenes = iter(self._restore_all([r.passage for r in batch if r.scene is None]))
+            scenes = iter(self._restore_all([r for r in batch if r.scene is None]))
             yield from (r if r.scene is not None else r.with_scene(next(scenes)) for r in batch)
 
-    def _restore_all(self, passages: Sequence[Passage]) -> list[Scene]:
-        if not passages:
+    def _restore_all(self, records: Sequence[Record]) -> list[Scene]:
+        if not records:
             return []
+        passages = [record.passage for record in records]
+        origins = {record.passage: record.origin for record in reversed(records)}
         keys = {passage: digest(self._fingerprint, passage) for passage in passages}
         stored = self._cache.get(keys.values()) if self._fingerprint else {}
         scenes = {
@@ -93,7 +104,7 @@ class SceneRestorer(FromParams):
             if key in stored
         }
         if new := [passage for passage in keys if passage not in scenes]:
-            scenes.update(zip(new, self._make_scenes(new), strict=True))
+            scenes.update(zip(new, self._make_scenes(new, origins), strict=True))
             if self._fingerprint:
                 self._cache.put({keys[p]: json.dumps(scenes[p].to_json()).encode() for p in new})
         return [scenes[passage] for passage in passages]
@@ -121,8 +132,13 @@ class SceneRestorer(FromParams):
             raise SettingsError(f"The spaCy model {self._spacy_model} has no dependency parser.")
         return pipeline
 
-    def _make_scenes(self, passages: Sequence[Passage]) -> list[Scene]:
-        drafts = [list(self._draft(parse)) for parse in parsing.parse(self._pipeline, passages)]
+    def _make_scenes(
+        self, passages: Sequence[Passage], origins: Mapping[Passage, str]
+    ) -> list[Scene]:
+        parses = parsing.parse(self._pipeline, passages)
+        for passage, parse in zip(passages, parses, strict=True):
+            check_events(len(parse.events), f'{origins[passage]}: "passage"')
+        drafts = [list(self._draft(parse)) for parse in parses]
         queries = list(dict.fromkeys(q for ds in drafts for d in ds for q in self._queries(d)))
         answers = (
             dict(zip(queries, self._knowledge.answer(queries), strict=True)) if queries else {}

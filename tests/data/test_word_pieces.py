@@ -13,8 +13,8 @@ def record(passage, choices=("Yes.", "No, not at all.")):
     return Record.from_json({"passage": passage, "choices": list(choices)}, "a.jsonl, line 4")
 
 
-def ids(tokens):
-    return [token.text_id for token in tokens]
+def join(pieces, passage, choices=("Yes.", "No, not at all.")):
+    return pieces.with_choices(passage, choices, "a.jsonl, line 4")
 
 
 def graph(builder, passage):
@@ -32,22 +32,22 @@ def test_a_span_takes_the_pieces_that_overlap_it():
 @pytest.mark.parametrize("repeats", [1, 400])
 def test_an_encoder_gets_what_its_own_tokenizer_would_give_it(tiny_encoder, kind, repeats):
     passage, tokenizer = "Zoë sang. " * repeats, AutoTokenizer.from_pretrained(tiny_encoder(kind))
-    sequences = WordPieces(tiny_encoder(kind)).sequences(record(passage))
+    sequences = join(WordPieces(tiny_encoder(kind)), passage)
     expected = tokenizer(passage, "No, not at all.", truncation="only_first", max_length=512)
     segments = expected.get("token_type_ids", [0] * len(expected["input_ids"]))
-    assert ids(sequences.tokens[1]) == expected["input_ids"]
-    assert [token.type_id for token in sequences.tokens[1]] == segments
+    assert sequences.pieces[1] == expected["input_ids"]
+    assert sequences.segments[1] == segments
     assert sequences.truncated == (repeats > 1)
 
 
 @pytest.mark.parametrize("kind", ENCODERS)
 def test_only_the_passage_is_cut_and_equally_for_every_choice(tiny_encoder, kind):
     tokenizer = AutoTokenizer.from_pretrained(tiny_encoder(kind))
-    sequences = WordPieces(tiny_encoder(kind), max_length=20).sequences(record("red " * 50))
-    short, long = (tokenizer.decode(ids(tokens)).lower() for tokens in sequences.tokens)
+    sequences = join(WordPieces(tiny_encoder(kind), max_length=20), "red " * 50)
+    short, long = (tokenizer.decode(pieces).lower() for pieces in sequences.pieces)
     assert short.count("red") == long.count("red") > 5
     assert "yes" in short and "not at all" in long
-    assert len(sequences.tokens[1]) == 20
+    assert len(sequences.pieces[1]) == 20
 
 
 @pytest.mark.parametrize("kind", ENCODERS)
@@ -55,8 +55,9 @@ def test_each_role_is_on_its_own_word_piece(tiny_encoder, restorer, kind):
     tokenizer = AutoTokenizer.from_pretrained(tiny_encoder(kind))
     builder = SceneGraphBuilder(tiny_encoder(kind), restorer=restorer)
     instance, scene = graph(builder, "Then\u200b 😀 \x07Anna hugged her brother.  He\u00ad wept.")
-    for tokens, positions in zip(instance["tokens"], scene["role_positions"][0], strict=True):
-        words = [tokenizer.decode(tokens[at].text_id) for at in positions.flatten() if at >= 0]
+    sequences = instance["tokens"].human_readable_repr()
+    for pieces, positions in zip(sequences, scene["role_positions"], strict=True):
+        words = [tokenizer.decode(pieces[at]) for at in positions.flatten() if at >= 0]
         assert [word.strip().lower() for word in words] == ["anna", "brother", "he"]
 
 
@@ -66,8 +67,8 @@ def test_marker_words_in_a_users_text_stay_text(tiny_encoder, kind):
     pieces, marked = WordPieces(tiny_encoder(kind)), "a [SEP] </s> <|endoftext|> [CLS] <s>"
 
     def count(text):
-        tokens = pieces.sequences(record(text, [text, text])).tokens[0]
-        return sum(piece in special for piece in (*ids(tokens), *pieces.sentence(text)))
+        joined = join(pieces, text, [text, text]).pieces[0]
+        return sum(piece in special for piece in (*joined, *pieces.sentence(text)))
 
     assert count(marked) == count("a")
 
@@ -75,16 +76,23 @@ def test_marker_words_in_a_users_text_stay_text(tiny_encoder, kind):
 def test_a_role_past_the_cut_leaves_with_its_knowledge(tiny_encoder, restorer):
     builder = SceneGraphBuilder(tiny_encoder(), restorer=restorer, max_length=15)
     _, scene = graph(builder, "Tom ran. Tom quickly thanked Anna. Anna left.")
-    assert scene["event_spans"][0, 0].tolist() == [[1, 4], [4, 7]]
-    assert scene["role_positions"][0, 0].tolist() == [[1, -1], [4, -1]]
-    assert (scene["knowledge_rows"][0, 0, 1] >= 0).tolist() == [True, True, False, True]
+    assert scene["event_spans"][0].tolist() == [[1, 4], [4, 7]]
+    assert scene["role_positions"][0].tolist() == [[1, -1], [4, -1]]
+    assert (scene["knowledge_rows"][0, 1] >= 0).tolist() == [True, True, False, True]
 
 
 def test_a_choice_that_leaves_no_room_is_an_error_with_its_line(tiny_encoder):
     with pytest.raises(InputError, match=r"a\.jsonl, line 4: the question and its longest choice"):
-        WordPieces(tiny_encoder()).sequences(record("Hi.", ["no " * 600, "yes"]))
+        join(WordPieces(tiny_encoder()), "Hi.", ["no " * 600, "yes"])
 
 
 def test_a_length_past_the_encoders_is_refused(tiny_encoder):
     with pytest.raises(SettingsError, match="takes 512"):
         WordPieces(tiny_encoder("roberta"), max_length=514)
+
+
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_a_passage_on_its_own_is_as_its_tokenizer_gives_it(tiny_encoder, kind):
+    tokenizer, passage = AutoTokenizer.from_pretrained(tiny_encoder(kind)), "Zoë sang. " * 20
+    expected = tokenizer(passage, truncation=True, max_length=16)["input_ids"]
+    assert WordPieces(tiny_encoder(kind), max_length=16).alone(passage).pieces == [expected]

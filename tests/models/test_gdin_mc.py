@@ -34,7 +34,7 @@ def scene_vectors(reader, model, record):
     seen = []
     with model.scorer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
         model(**tensors(reader, model, [record]))
-    return seen[0].chunk(2, dim=-1)[0]
+    return seen[0][0].chunk(2, dim=-1)[0]
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "gpt2"])

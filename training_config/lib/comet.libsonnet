@@ -19,5 +19,5 @@ function(
     data_loader: {
       batch_sampler: { type: 'bucket', batch_size: batch_size, sorting_keys: ['labels', 'inputs'] },
     },
-    trainer+: { use_amp: true, callbacks: [{ type: 'save_comet' }] },
+    trainer+: { use_amp: true, callbacks+: [{ type: 'save_comet' }] },
   }

@@ -14,6 +14,7 @@ function(
   loops=2,
   knowledge=sources.built_in,
   relations=['xIntent', 'xEffect', 'oEffect', 'xAttr'],
+  start_from=null,
 )
   local restorer = { knowledge: knowledge, relations: relations };
   local variants = {
@@ -40,6 +41,10 @@ function(
       embedder: { type: 'pretrained_transformer', model_name: encoder },
       scene_encoder: variants[variant].scene_encoder,
       dropout: 0.1,
+      [if start_from != null then 'initializer']: {
+        regexes: [['.*', { type: 'pretrained', weights_file_path: start_from }]],
+      },
     },
-    trainer+: { validation_metric: '+accuracy', callbacks: [{ type: 'chance_warning' }] },
-  }
+    data_loader+: { type: 'bucketed' },
+    trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },
+  } + if data == 'jsonl' then { type: 'hold_out' } else {}

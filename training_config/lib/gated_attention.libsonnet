@@ -39,7 +39,7 @@ function(
     grad_norm: 10.0,
     validation_metric: '+accuracy',
     checkpointer: { keep_most_recent_by_count: 1 },
-    callbacks: [{ type: 'chance_warning' }],
+    callbacks: [{ type: 'chance_warning' }, { type: 'tensorboard', should_log_parameter_statistics: false }],
     run_confidence_checks: false,
   },
 }

@@ -1,0 +1,1 @@
+"""Ways to put GDIN into other models. docs/composing.md explains them."""

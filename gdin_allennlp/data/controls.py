@@ -1,0 +1,62 @@
+"""Scenes with a part spoiled on purpose, to measure what that part is worth."""
+
+import json
+import zlib
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.files import read_lines
+from gdin_allennlp.scenes import SceneRestorer
+from gdin_allennlp.schema import Event, Record, Scene
+
+CONTROLS = ("no_knowledge", "no_coreference", "other_knowledge")
+_OTHER_STORIES = Path(__file__).parents[1] / "demo" / "train.jsonl"
+
+
+class Control:
+    """A record's result never depends on the records around it."""
+
+    def __init__(self, name: str, restorer: SceneRestorer) -> None:
+        if name not in CONTROLS:
+            raise SettingsError(f'"control" is {name}, which is none of {", ".join(CONTROLS)}.')
+        self._name = name
+        self._restorer = restorer
+
+    def __call__(self, scene: Scene) -> Scene:
+        if self._name == "no_knowledge":
+            return Scene(tuple(replace(event, knowledge={}) for event in scene.events))
+        if self._name == "other_knowledge":
+            return Scene(tuple(map(self._with_other_knowledge, scene.events)))
+        numbers = count()
+
+        def unlinked(event: Event) -> Event:
+            x, y = (person and replace(person, entity=next(numbers)) for person in event.roles)
+            return replace(event, person_x=x, person_y=y)
+
+        return Scene(tuple(map(unlinked, scene.events)))
+
+    def _with_other_knowledge(self, event: Event) -> Event:
+        """The same nodes about the same people, but said of an event in one of the demo stories."""
+        knowledge = {}
+        for relation in event.knowledge:
+            if others := [e for e in self._other_events if relation in e.knowledge]:
+                other = others[zlib.crc32(event.text.encode()) % len(others)]
+                knowledge[relation] = _renamed(other.knowledge[relation], other, event, relation)
+        return replace(event, knowledge=knowledge)
+
+    @cached_property
+    def _other_events(self) -> list[Event]:
+        records = (Record.from_json(json.loads(line)) for line in read_lines(_OTHER_STORIES))
+        restored: Any = self._restorer.add_scenes(records)
+        return [event for record in restored for event in record.scene.events]
+
+
+def _renamed(sentence: str, source: Event, target: Event, relation: str) -> str:
+    old, new = (event.roles[not relation.startswith("x")] for event in (source, target))
+    if not (old and new and sentence.lower().startswith(old.name.lower())):
+        return sentence
+    return new.name[0].upper() + new.name[1:] + sentence[len(old.name) :]

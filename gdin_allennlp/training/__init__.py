@@ -1,0 +1,1 @@
+"""What fine-tuning adds to AllenNLP's trainer."""

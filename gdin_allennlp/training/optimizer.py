@@ -1,0 +1,27 @@
+"""AdamW in one pass over the weights."""
+
+from typing import Optional
+
+import torch
+from allennlp.training.optimizers import Optimizer, ParameterGroupsType, make_parameter_groups
+
+from gdin_allennlp.compat.versions import PINNED
+
+
+@Optimizer.register("fused_adamw")
+class FusedAdamW(Optimizer, torch.optim.AdamW):
+    """The same settings and updates as `adamw`."""
+
+    def __init__(
+        self,
+        model_parameters: list[tuple[str, torch.nn.Parameter]],
+        parameter_groups: Optional[ParameterGroupsType] = None,
+        lr: float = 0.001,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+        amsgrad: bool = False,
+    ) -> None:
+        groups = make_parameter_groups(model_parameters, parameter_groups)
+        fused = {} if PINNED else {"fused": True}
+        super().__init__(groups, lr, betas, eps, weight_decay, amsgrad, **fused)

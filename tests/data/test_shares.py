@@ -1,0 +1,63 @@
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gdin_allennlp.data.shares import shard, split
+from gdin_allennlp.schema import Record
+from tests.support import predict, small_config, train, write_jsonl
+
+
+def fields(passage, number=0):
+    return {
+        "id": number,
+        "passage": f"Story {passage}.",
+        "choices": ["a", "b"],
+        "label": number % 2,
+    }
+
+
+def records(passages):
+    return [Record.from_json(fields(passage, n)) for n, passage in enumerate(passages)]
+
+
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=60), st.integers(1, 5))
+def test_shards_are_even_hold_each_record_once_and_keep_passages_whole(passages, count):
+    whole = records(passages)
+    shards = [list(shard(whole, whole, own, count)) for own in range(count)]
+    assert sorted(r.fields["id"] for part in shards for r in part) == list(range(len(whole)))
+    sizes, worth = Counter(r.text for r in whole), -(-len(whole) // count)
+    assert max(map(len, shards)) - min(map(len, shards)) <= min(max(sizes.values()), worth)
+    homes = Counter(text for part in shards for text in {r.text for r in part})
+    assert all(homes[text] == 1 for text, size in sizes.items() if size <= worth)
+
+
+@given(st.sets(st.integers(0, 999), min_size=5, max_size=12), st.integers(0, 9))
+def test_even_a_small_file_has_two_sides(passages, seed):
+    whole = records([*passages, *passages])
+    kept, held = ({r.text for r in split(whole, side, 0.1, seed)} for side in (False, True))
+    assert kept and held and not kept & held and len(kept | held) == len(passages)
+
+
+def test_the_share_and_the_seed_choose_the_passages():
+    whole = records(range(2000))
+    one, other = ({r.text for r in split(whole, True, 0.25, seed)} for seed in (0, 1))
+    assert len(one) == pytest.approx(500, abs=60) and len(one & other) == pytest.approx(125, abs=50)
+
+
+def test_given_one_file_training_validates_on_its_held_out_share(tiny_encoder, tmp_path):
+    path = write_jsonl(
+        tmp_path / "a.jsonl", [fields(n // 2, n) | {"type": f"t{n // 2}"} for n in range(60)]
+    )
+    config = {**small_config(tiny_encoder(), "jsonl/minilm_lm"), "train_data_path": str(path)}
+    archive = train(config, tmp_path / "run")
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    trained, validated = (
+        {key.rpartition("_")[2] for key in metrics if key.startswith(f"{side}_accuracy_")}
+        for side in ("training", "validation")
+    )
+    assert validated == {p["type"] for p in predict(archive, f"{path}#heldout", tmp_path / "out")}
+    assert not trained & validated and len(trained | validated) == 30
+    assert any((tmp_path / "run/log/validation").glob("events.out.tfevents*"))
