@@ -8,18 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from gdin_allennlp.commands import show
+from gdin_allennlp.commands.configs import shipped_configs
 from gdin_allennlp.errors import GdinError
 from gdin_allennlp.schema import Json, Scene, passage_text
 
 _PACKAGE = Path(__file__).parents[1]
 _MARKER = "README.txt"
 _ABOUT = "Made by `gdin demo`, which replaces it when run again. The stories are model-written.\n"
-
-
-def shipped_configs() -> Path:
-    """Inside the package when it came from a wheel, and beside it in a clone."""
-    inside = _PACKAGE / "training_config"
-    return inside if inside.is_dir() else _PACKAGE.parent / "training_config"
 
 
 def run(folder: Path) -> None:
@@ -44,6 +40,9 @@ def run(folder: Path) -> None:
     right = sum(result["prediction"] == result["label"] for result in results)
     print(f"Right on {right} of {len(results)} unseen stories, where guessing gets half.")
     print(f"All predictions are in {predictions}, and the model in {model / 'model.tar.gz'}.")
+    page = folder / "predictions.html"
+    print(f"\n$ gdin show {shlex.join([str(predictions), '-o', str(page)])}", flush=True)
+    show.run(str(predictions), str(page))
 
 
 def _allennlp(*arguments: object) -> None:

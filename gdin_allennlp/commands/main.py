@@ -16,6 +16,12 @@ def _parser() -> argparse.ArgumentParser:
 
     setup = commands.add_parser("setup", help="install AllenNLP and a spaCy model")
     setup.add_argument("--spacy-model", default="en_core_web_sm", metavar="NAME")
+    setup.add_argument("--config", help="also fetch all that this config or model archive needs")
+
+    configs = commands.add_parser("configs", help="copy the shipped configs, to start from")
+    configs.add_argument(
+        "folder", nargs="?", type=Path, default=Path("training_config"), metavar="DIR"
+    )
 
     demo = commands.add_parser("demo", help="train a small model and show what it reads")
     demo.add_argument("folder", nargs="?", type=Path, default=Path("runs/demo"), metavar="DIR")
@@ -26,6 +32,19 @@ def _parser() -> argparse.ArgumentParser:
     settings = restore.add_mutually_exclusive_group()
     settings.add_argument("archive", nargs="?", metavar="ARCHIVE", help="the same as --config")
     settings.add_argument("--config", help="restore as this config or model archive does")
+
+    show = commands.add_parser("show", help="draw scenes and predictions")
+    show.add_argument("source", metavar="IN", help="predictions, scenes, or any data file")
+    show.add_argument("-o", "--output", required=True, metavar="OUT.html", help="or OUT.svg")
+    show.add_argument("--id", action="append", dest="ids", help="only this record; may be repeated")
+    show.add_argument("--config", help="restore missing scenes as this config or archive does")
+
+    compare = commands.add_parser("compare", help="test whether B's predictions beat A's")
+    for side in "ab":
+        compare.add_argument(side, metavar=side.upper(), help="a file, or a quoted glob of seeds")
+    compare.add_argument("--by", metavar="FIELD", help="break down by this field; type by default")
+    compare.add_argument("--csv", dest="csv_path", metavar="FILE", help="write the changed answers")
+    compare.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
     return parser
 
 
@@ -36,10 +55,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.command == "restore" and len(rest) == 1 and not (args.archive or args.config):
         args.archive = rest.pop() if not rest[0].startswith("-") else None
     if rest:
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        hint = ". Put each glob in quotes" if args.command == "compare" else ""
+        parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
     options = vars(args)
     name = options.pop("command")
-    if name != "setup" and importlib.util.find_spec("allennlp") is None:
+    if name not in ("setup", "configs", "compare") and importlib.util.find_spec("allennlp") is None:
         sys.exit("error: AllenNLP is not installed. Run: gdin setup")
     try:
         importlib.import_module(f"gdin_allennlp.commands.{name}").run(**options)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shutil
 import subprocess
 import sys
@@ -9,24 +10,38 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from gdin_allennlp.compat.versions import PINNED
 from gdin_allennlp.errors import MissingResourceError
 
 ALLENNLP_VERSION = "2.10.1"
 
 
-def run(spacy_model: str) -> None:
+def run(spacy_model: str, config: str | None = None) -> None:
     missing = [
         f"{name}=={ALLENNLP_VERSION}"
         for name in ("allennlp", "allennlp-models")
-        if _version(name) != ALLENNLP_VERSION
+        # On AllenNLP's own pins, a project that does without allennlp-models keeps doing so.
+        if not PINNED and _version(name) != ALLENNLP_VERSION
     ]
     if missing:
         print(f"Installing {' and '.join(missing)} without their pins.", flush=True)
         _install_without_pins(missing)
-    if _version(spacy_model) is None:
-        print(f"Installing the spaCy model {spacy_model}.", flush=True)
-        _install_spacy_model(spacy_model)
+    _ensure_spacy_model(spacy_model)
     print(f"Ready: AllenNLP {ALLENNLP_VERSION} and {spacy_model}.")
+    if config:
+        importlib.invalidate_caches()
+        from gdin_allennlp.commands.fetch import fetch
+
+        fetch(config, _ensure_spacy_model)
+        print(f"Ready: {config} now runs with HF_HUB_OFFLINE=1.")
+
+
+def _ensure_spacy_model(name: str) -> None:
+    if not Path(name).is_dir() and _version(name) is None:
+        if not re.fullmatch(r"[a-z]{2,3}(_[a-z]+){3}", name):  # An archive may name anything.
+            raise MissingResourceError(f"{name} is no folder, and not one of spaCy's models.")
+        print(f"Installing the spaCy model {name}.", flush=True)
+        _install_spacy_model(name)
 
 
 def _version(package: str) -> str | None:

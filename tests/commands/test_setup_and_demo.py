@@ -17,7 +17,7 @@ def test_setup_says_what_to_do_when_no_route_gives_the_model():
         mock.patch("subprocess.run", return_value=refused),
         mock.patch("shutil.which", return_value=None),
     ):
-        message = failure(run_gdin, "setup", "--spacy-model", "en_absent")
+        message = failure(run_gdin, "setup", "--spacy-model", "en_core_web_absent")
     assert "ConnectionError" in message and "install micromamba" in message
 
 
@@ -42,6 +42,7 @@ def test_the_demo_learns_and_shows_a_scene(tmp_path, capsys):
     predictions = read_jsonl(tmp_path / "predictions.jsonl")
     right = sum(p["prediction"] == p["label"] for p in predictions)
     assert (tmp_path / "model/model.tar.gz").exists()
+    assert (tmp_path / "predictions.html").read_text().count("<svg") == 50
     assert right >= 33, "guessing gets this many of 50 less than one time in fifty"
     for part in ("$ allennlp train", "$ allennlp predict", "He = Diego", f"Right on {right} of 50"):
         assert part in shown
