@@ -1,7 +1,8 @@
 PYTHON ?= python3
+PYTHON_3_10 ?= python3.10
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-pinned gpu lint
 
 setup: .venv/.installed
 
@@ -16,6 +17,13 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -q
+
+test-pinned:
+	tests/installs/pinned.sh $(PYTHON_3_10)
+
+gpu: setup
+	$(BIN)/python -m pytest -q tests/test_gpu.py
+	$(BIN)/python -m benchmarks.speed --gpu --encoder google-bert/bert-large-uncased --steps 20
 
 lint: setup
 	$(BIN)/ruff check .

@@ -21,6 +21,8 @@ CONFIGS = ROOT / "training_config"
 STORIES = FIXTURES / "stories.jsonl"
 KNOWLEDGE = FIXTURES / "knowledge.tsv"
 DATA = Path(os.environ.get("GDIN_DATA", "no data"))
+STRAY = r".*(?:WARNING - (?!gdin_allennlp)|Warning:|Loading weights|LOAD REPORT).*"
+"""A line from the libraries below us that an ordinary run must not print."""
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="GDIN_DATA names no folder")
 
@@ -70,7 +72,8 @@ def small_config(encoder, name="jsonl/minilm_gdin", knowledge=KNOWLEDGE):
     if "restorer" in builder:
         builder["restorer"]["knowledge"] = {"type": "retrieval", "path": str(knowledge)}
     config["model"].pop("initializer", None)
-    config.update(train_data_path=str(STORIES), validation_data_path=None)
+    config.pop("validation_data_path", None)
+    config["train_data_path"] = str(STORIES)
     config["data_loader"]["batch_size"] = 3
     config["trainer"].update(num_epochs=2, cuda_device=-1, num_gradient_accumulation_steps=1)
     config["trainer"]["optimizer"]["lr"] = 0.01

@@ -1,9 +1,16 @@
+import os
 import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+import gdin_allennlp
 from benchmarks.tables import with_tables
-from tests.support import ROOT
+from tests.support import KNOWLEDGE, ROOT, STORIES, read_jsonl, run_allennlp, run_gdin
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -13,11 +20,71 @@ def test_the_python_in_a_page_runs_and_its_files_exist(page, archive):
     text = page.read_text()
     for code in re.findall(r"(?s)```python\n(.*?)```", text):
         exec(code.replace("runs/demo/model/model.tar.gz", archive.as_posix()), {})
-    links = [page.parent / link for link in re.findall(r"\]\(([\w/]+\.md)", text)]
+    links = [page.parent / link for link in re.findall(r"\]\(([\w/-]+\.(?:md|png|svg))", text)]
     configs = [ROOT / path for path in re.findall(r"training_config/[a-z_]+/\w+\.jsonnet", text)]
     assert [path for path in links + configs if not path.exists()] == []
 
 
-def test_the_results_page_shows_the_result_files():
-    page = (ROOT / "docs/results.md").read_text()
+def commands(page):
+    return re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / page).read_text())
+
+
+@pytest.fixture
+def home(archive, tiny_encoder, tmp_path, monkeypatch):
+    """A clone after `make demo`, with a user's files. A tiny encoder stands in for MiniLM."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("training_config", "examples"):
+        shutil.copytree(ROOT / name, name)
+    for config in tmp_path.rglob("*.*sonnet"):
+        text = config.read_text().replace("sentence-transformers/all-MiniLM-L6-v2", tiny_encoder())
+        base = f"{{ type: 'retrieval', path: '{KNOWLEDGE}' }}"
+        config.write_text(text.replace("dim=384", "dim=16").replace("{ type: 'retrieval' }", base))
+    Path("runs/demo/model").mkdir(parents=True)
+    shutil.copy(archive, "runs/demo/model")
+    for name in ("mine", "test", "new"):
+        shutil.copy(STORIES, f"{name}.jsonl")
+    Path("quiz.csv").write_text("Story,A,B,C,Answer\nAl ran.,Yes,No,Maybe,B\nBo sat.,Yes,No,,A\n")
+
+
+def run(block):
+    lines = re.sub(r"\\\n|\n(?=  )", " ", block).splitlines()
+    for line in lines:
+        program, *arguments = shlex.split(line, comments=True)
+        if program in ("allennlp", "gdin"):
+            {"allennlp": run_allennlp, "gdin": run_gdin}[program](*arguments)
+        else:
+            path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+            subprocess.run(line, shell=True, check=True, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.usefixtures("home")
+def test_the_commands_in_the_manual_run(capsys):
+    show, compare, control = commands("looking.md")
+    for block in (*commands("own-data.md"), show, control, compare, *commands("install.md")):
+        run(block)
+    for block in (
+        *commands("performance.md"),
+        commands("scenes.md")[0].replace("stories", "new").replace("runs/sc", "runs/mine"),
+    ):
+        run(block)
+    whole, sharded = read_jsonl("out.jsonl"), read_jsonl("all.jsonl")
+    assert [p["answer"] for p in sharded] == [
+        p["answer"] for p in whole
+    ] and "scene" not in sharded[0]
+    capsys.readouterr()
+    for block in commands("composing.md"):
+        run(block)
+    before, after = re.findall(r'"probs": \[.*?\]', capsys.readouterr().out)
+    assert before != after
+
+
+def test_the_public_names_are_those_that_the_manual_lists():
+    listed = (ROOT / "docs/composing.md").read_text().partition("| For | Names |")[2]
+    assert sorted(re.findall(r"`(\w+)`", listed)) == gdin_allennlp.__all__
+    assert all(getattr(gdin_allennlp, name).__name__ == name for name in gdin_allennlp.__all__)
+
+
+@pytest.mark.parametrize("name", ["results.md", "performance.md"])
+def test_the_tables_show_the_result_files(name):
+    page = (ROOT / "docs" / name).read_text()
     assert with_tables(page) == page

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import importlib.util
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if rest:
         hint = ". Put each glob in quotes" if args.command == "compare" else ""
         parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a story's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = vars(args)
     name = options.pop("command")
     if name not in ("setup", "configs", "compare") and importlib.util.find_spec("allennlp") is None:

@@ -78,11 +78,16 @@ def _install_spacy_model(name: str) -> None:
         )
     series = ".".join(importlib.metadata.version("spacy").split(".")[:2])
     site_packages = Path(sysconfig.get_path("purelib"))
+    # By its address, as asking for it by name also asks conda for a spaCy.
+    search = [conda, "search", "--json", "--override-channels", "-c", "conda-forge"]
+    found = subprocess.run(
+        [*search, f"spacy-model-{name}={series}"], capture_output=True, text=True
+    )
+    addresses = sorted(re.findall(r'"url": "([^"]+)"', found.stdout))
     with tempfile.TemporaryDirectory() as folder:
-        package, prefix = f"spacy-model-{name}={series}", Path(folder) / "env"
-        channel = ("--override-channels", "-c", "conda-forge")
-        if cause := _attempt(
-            conda, "create", "-y", "-p", str(prefix), *channel, "--no-deps", package
+        prefix, cause = Path(folder) / "env", f"it has none for spaCy {series}"
+        if not addresses or (
+            cause := _attempt(conda, "create", "-y", "-p", str(prefix), addresses[-1])
         ):
             raise MissingResourceError(f"Neither spaCy nor conda-forge gave {name}: {cause}")
         info = next(prefix.rglob(f"{name}-*.dist-info"))

@@ -1,6 +1,7 @@
 """`gdin show`: draws scenes, and predictions if the file has them."""
 
 import sys
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -23,24 +24,36 @@ def run(source: str, output: str, ids: list[str] | None = None, config: str | No
         from gdin_allennlp.commands.settings import load_restorer
 
         restorer, columns = load_restorer(config)
-    records = _pick(RecordFile(source, needs_choices=False, columns=columns), source, ids)
+    records = _pick(_open(source, columns), source, ids)
     is_picture = output.lower().endswith(".svg")
     if is_picture and len(records) > 1:
         raise SettingsError(f"An SVG holds one graph, not {len(records):,}. Choose one with --id.")
     if unread := {record.origin for record in records if record.scene is None}:
         from gdin_allennlp.scenes import SceneRestorer
 
-        restored = list((restorer or SceneRestorer()).add_scenes(records))
-        for record in restored:
-            if record.origin in unread and isinstance(record.fields, dict):
-                record.fields.pop("event_weights", None)  # They were of another scene.
-        records = restored
+        records = list(
+            (restorer or SceneRestorer()).add_scenes(map(_without_lone_weights, records))
+        )
     with write_whole(output) as stream:
         if is_picture and records[0].scene:
             stream.write(records[0].scene.to_svg(chosen_weights(Prediction.of(records[0]))))
         else:
             stream.writelines(page(Path(source).name, records, unread))
     print(f"Wrote {output}.", file=sys.stderr)
+
+
+def _without_lone_weights(record: Record) -> Record:
+    """Weights that came without their scene need not fit the one that is restored here."""
+    fields = {**record.fields, "event_weights": None}
+    return record if record.scene else replace(record, fields=fields)
+
+
+def _open(source: str, columns: ColumnMap) -> RecordFile:
+    if "://" not in source:
+        return RecordFile(source, needs_choices=False, columns=columns)
+    from gdin_allennlp.data.record_reader import open_records
+
+    return open_records(source, needs_choices=False, columns=columns)
 
 
 def _pick(file: RecordFile, name: str, ids: list[str] | None) -> list[Record]:

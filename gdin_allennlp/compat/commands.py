@@ -42,16 +42,23 @@ def _with_short_errors(command: Callable[..., None], *kinds: type) -> Callable[.
 def short_input_errors(module: ModuleType) -> Iterator[None]:
     """A mistake in a user's file needs its message, not a traceback."""
     yield
-    vars(module)["main"] = _with_short_errors(module.main, GdinError)
+    # `python -m allennlp` never imports its `__main__`, so the next patch does not see it.
+    script = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", None)
+    usage = _usage_errors() if script == "allennlp.__main__" else ()
+    vars(module)["main"] = _with_short_errors(module.main, GdinError, *usage)
 
 
 @patches("allennlp.__main__")
 def short_usage_errors(module: ModuleType) -> Iterator[None]:
     """So does a mistyped setting or path. Programs that call `main` still get the exception."""
     yield
+    vars(module)["run"] = _with_short_errors(module.run, *_usage_errors())
+
+
+def _usage_errors() -> tuple[type, ...]:
     from allennlp.common.checks import ConfigurationError
 
-    vars(module)["run"] = _with_short_errors(module.run, ConfigurationError, OSError)
+    return ConfigurationError, OSError
 
 
 @patches("allennlp.commands.predict")

@@ -136,7 +136,9 @@ def gradient_checkpointing(module: ModuleType) -> Iterator[None]:
     def with_checkpointing(self: Any, *args: Any, **kwargs: Any) -> None:
         initialize(self, *args, **kwargs)
         if kwargs.get("gradient_checkpointing"):
-            self.transformer_model.gradient_checkpointing_enable({"use_reentrant": False})
+            model = self.transformer_model  # The method has a new name in later releases.
+            enable = getattr(model, "activation_checkpointing_enable", None)
+            (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
 
     module.PretrainedTransformerEmbedder.__init__ = with_checkpointing
 

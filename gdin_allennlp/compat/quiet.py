@@ -2,8 +2,10 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
 from unittest import mock
 
@@ -13,6 +15,15 @@ from gdin_allennlp.compat.patching import patches
 
 # A checkpoint's own head is always left over, and the pooler is never used.
 _A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
+_USUAL = {
+    "allennlp.training.gradient_descent_trainer": "patience was set to None",
+    "allennlp.common.from_params": "Parameter local_rank for class",
+    "allennlp.data.vocabulary": "vocabulary serialization directory",
+}
+
+
+def _lacks(text: str, record: logging.LogRecord) -> bool:
+    return text not in str(record.msg)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -42,11 +53,11 @@ def quiet_transformers(module: ModuleType) -> Iterator[None]:
     vars(module)["get"] = quiet_loading()(module.get)
 
 
-@patches("allennlp.__main__")
-def quiet_command(module: ModuleType) -> Iterator[None]:
-    """The hub's client reports each request at INFO, and the trainer warns of a usual setting."""
+@patches("allennlp.commands")
+def quiet_commands(module: ModuleType) -> Iterator[None]:
+    """The hub's client reports each request at INFO, and AllenNLP warns of what is usual."""
     logging.getLogger("httpx").setLevel(logging.WARNING)
-    logging.getLogger("allennlp.training.gradient_descent_trainer").addFilter(
-        lambda record: "patience was set to None" not in record.getMessage()
-    )
+    warnings.filterwarnings("ignore", r"scatter_reduce\(\) is in beta")  # It was, in torch 1.12.
+    for name, usual in _USUAL.items():
+        logging.getLogger(name).addFilter(partial(_lacks, usual))
     yield

@@ -160,11 +160,9 @@ def _find(row: Any, column: str) -> Any:
     """A column in any spelling. "choices.text" looks inside a field."""
     if not isinstance(row, dict):
         return None
-    if column in row:
-        return row[column]
-    for key, value in row.items():
+    for key in [column] if column in row else row:
         if column_key(key) == column_key(column):
-            return value
+            return None if row[key] != row[key] else row[key]  # pandas writes NaN for nothing.
     outer, _, inner = column.partition(".")
     return _find(_find(row, outer), inner) if inner else None
 

@@ -81,7 +81,7 @@ class ChoicePredictor(Predictor):
     def predict_batch_instance(self, instances: list[Instance]) -> list[Json]:
         for instance in instances:
             self._dataset_reader.apply_token_indexers(instance)
-        outputs = {}
+        outputs: dict[int, Json] = {}
         for group in self._groups(instances):
             results = self._model.forward_on_instances([instances[n] for n in group])
             outputs.update(zip(group, results, strict=True))

@@ -88,10 +88,9 @@ def _boxes(event: Event, number: int, has_weight: bool) -> tuple[list[_Box], _Bo
     roles = []
     for tag, person in zip("XY", event.roles, strict=True):
         if person:
-            alias = "" if person.text.lower() == person.name.lower() else f" = {person.name}"
-            roles.append(
-                _Box("role", tag, person.text + alias, colours(person.entity), _ROLE_WIDTH, 22)
-            )
+            is_named = person.text.lower() in (person.name.lower(), *person.name.lower().split())
+            text = person.name if is_named else f"{person.text} = {person.name}"
+            roles.append(_Box("role", tag, text, colours(person.entity), _ROLE_WIDTH, 22))
     knowledge = []
     for relation, text in event.knowledge.items():
         person = event.roles[not relation.startswith("x")]

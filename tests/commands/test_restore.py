@@ -89,3 +89,9 @@ def test_a_bad_setting_is_a_short_error(tmp_path, config, cause):
     (tmp_path / "a.jsonnet").write_text(config)
     options = ("-o", tmp_path / "out", "--config", tmp_path / "a.jsonnet")
     assert cause in failure(run_gdin, "restore", STORIES, *options)
+
+
+def test_running_text_with_too_many_sentences_is_refused_with_its_line(tmp_path, settings):
+    source = write_jsonl(tmp_path / "in.jsonl", [{"passage": "Hi."}, {"passage": "Go! " * 5001}])
+    message = failure(run_gdin, "restore", source, "-o", tmp_path / "out", "--config", settings)
+    assert 'line 2: "passage" has 5,001 sentences, over the limit' in message

@@ -22,13 +22,17 @@ MEASURE = """
 const all = selector => [...document.querySelectorAll(selector)];
 const shown = () => all("details").filter(d => d.offsetHeight).length;
 all("details").forEach(d => d.open = true);
-const boxes = all("g.role, g.event, g.knowledge").map(g => [...g.children].map(e => e.getBoundingClientRect()));
-const apart = (a, b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top;
+const rect = element => element.getBoundingClientRect();
+const boxes = all("g.role, g.event, g.knowledge").map(g => [...g.children].map(rect));
+const before = (a, b) => a.right <= b.left || a.bottom <= b.top;
+const apart = (a, b) => before(a, b) || before(b, a);
+const fits = ([box, tag, text]) =>
+  tag.right <= text.left && text.right <= box.right && text.bottom <= box.bottom;
 const result = {
   boxes: boxes.length,
-  spilled: boxes.filter(([box, tag, text]) => text.right > box.right || text.bottom > box.bottom || tag.right > text.left).length,
+  spilled: boxes.filter(parts => !fits(parts)).length,
   overlaps: boxes.filter(([a], n) => boxes.slice(0, n).some(([b]) => !apart(a, b))).length,
-  scale: Math.min(...all("svg").map(s => s.getBoundingClientRect().width / s.viewBox.baseVal.width)),
+  scale: Math.min(...all("svg").map(s => rect(s).width / s.viewBox.baseVal.width)),
   scrolls: document.documentElement.scrollWidth > innerWidth,
   foreign: all("img, b, a, link, iframe").length + performance.getEntriesByType("resource").length,
   stories: all(".story").map(p => p.textContent),
@@ -45,7 +49,8 @@ def in_chromium(page):
     copy = page.with_name("measured.html")
     text = re.sub('<meta http-equiv="Content-Security-Policy"[^>]*>', "", page.read_text())
     copy.write_text(text.replace("</body>", f"<script>{MEASURE}</script></body>"))
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync window-size=1100,900 dump-dom".split()
+    flags = ["headless", "dump-dom", "window-size=1100,900", "no-first-run", "disable-gpu"]
+    flags += ["disable-background-networking", "disable-component-update", "disable-sync"]
     flags += [f"user-data-dir={page.parent / 'profile'}", *["no-sandbox"] * (os.geteuid() == 0)]
     command = [CHROMIUM, *(f"--{flag}" for flag in flags), copy.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
@@ -55,7 +60,8 @@ def in_chromium(page):
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_a_browser_shows_short_and_long_stories_whole_and_filters_them(tmp_path, restorer):
     long = [
-        f"{NAMES[n % 5]} thanked {NAMES[(n // 5 + n + 1) % 5]} {'warmly and wholeheartedly, ' * (n % 4)}then left."
+        f"{NAMES[n % 5]} thanked {NAMES[(n // 5 + n + 1) % 5]} "
+        f"{'warmly and wholeheartedly, ' * (n % 4)}then left."
         for n in range(25)
     ]
     odd = [f"Tom typed {MARKUP} twice.", "Anna wrote " + "W" * 90 + " 図書館で本を読む" * 6 + "."]

@@ -1,10 +1,9 @@
-"""One test for each patch. Those of `predict` and short errors are in tests/commands."""
+"""One test for each patch. Those of errors, kills and several processes are in tests/commands."""
 
-import importlib
 import io
 import json
 import logging
-import os
+import pickle
 import subprocess
 import sys
 import tarfile
@@ -15,7 +14,7 @@ import huggingface_hub
 import pytest
 import torch
 import transformers
-from allennlp.common import Params
+from allennlp.common import Params, cached_transformers
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.push_to_hf import push_to_hf
 from allennlp.data import Vocabulary
@@ -25,25 +24,30 @@ from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 from allennlp.models import Model, load_archive
 from allennlp.modules import Seq2VecEncoder
+from allennlp.modules.token_embedders import PretrainedTransformerEmbedder
 from allennlp.training import GradientDescentTrainer
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer
 
 from gdin_allennlp.errors import InputError, MissingResourceError, SettingsError
 from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
-from tests.support import STORIES, predict, small_config, train
+from tests.support import STORIES, run_allennlp, small_config, train
 
 
 def optimizer(parameter, **settings):
     return Optimizer.from_params(Params(settings), model_parameters=[("p", parameter)])
 
 
-def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_briefly(tmp_path):
+@pytest.mark.parametrize(
+    "start",
+    ["from allennlp.__main__ import run; run()", "runpy._run_module_as_main('allennlp', False)"],
+    ids=["allennlp", "python -m allennlp"],
+)
+def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_briefly(tmp_path, start):
     code = (
-        "import socket, sys;"
+        "import runpy, socket, sys;"
         "socket.socket.connect = socket.getaddrinfo = lambda *a: sys.exit('net');"
-        "from allennlp.__main__ import run;"
-        "sys.argv = 'allennlp train a.json -s run'.split(); run()"
+        f"sys.argv = 'allennlp train a.json -s run'.split(); {start}"
     )
     config = {"dataset_reader": {"type": "story_cloze"}, "train_data_path": "a"}
     (tmp_path / "a.json").write_text(json.dumps({**config, "model": {}, "trainer": {}}))
@@ -55,8 +59,6 @@ def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_brief
 
 
 def test_the_command_does_not_log_each_request():
-    with mock.patch.dict(os.environ), mock.patch("logging.basicConfig"):
-        importlib.import_module("allennlp.__main__")
     assert logging.getLogger("httpx").level == logging.WARNING
 
 
@@ -133,22 +135,94 @@ def test_use_amp_means_bfloat16_where_there_is_one(tiny_encoder, tmp_path, has_b
     assert seen == {torch.bfloat16 if has_bfloat16 else torch.float32}
 
 
-def test_recover_goes_on_from_the_checkpoint(tiny_encoder, tmp_path):
-    config, steps = small_config(tiny_encoder()), []
-    choose = GdinMultipleChoice._choose
+def test_a_half_precision_checkpoint_is_trained_in_full_precision(tiny_encoder, tmp_path):
+    transformers.AutoModel.from_pretrained(tiny_encoder()).half().save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny_encoder()).save_pretrained(tmp_path)
+    assert {p.dtype for p in PretrainedTransformerEmbedder(str(tmp_path)).parameters()} == {
+        torch.float32
+    }
 
-    def crash_in_the_second_epoch(self, *arguments):
-        steps.append(len(steps))
-        if len(steps) == 4:
-            raise MemoryError
-        return choose(self, *arguments)
 
-    with mock.patch.object(GdinMultipleChoice, "_choose", crash_in_the_second_epoch):
-        with pytest.raises(MemoryError):
-            train(config, tmp_path / "run")
-        archive = train(config, tmp_path / "run", "--recover")
-    assert len(steps) == 4 + 2
-    assert len(predict(archive, STORIES, tmp_path / "out")) == 6
+@pytest.mark.parametrize(("checkpointing", "calls"), [(True, 2), (False, 1)])
+def test_gradient_checkpointing_runs_a_layer_again(tiny_encoder, checkpointing, calls):
+    embedder = PretrainedTransformerEmbedder(tiny_encoder(), gradient_checkpointing=checkpointing)
+    seen, pieces = [], torch.tensor([[1, 2, 3]])
+    embedder.transformer_model.encoder.layer[0].attention.register_forward_hook(
+        lambda *_: seen.append(1)
+    )
+    embedder.train()(pieces, pieces > 0).sum().backward()
+    assert len(seen) == calls
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_loading_is_reported_only_if_weights_are_missing(tiny_encoder, tmp_path, capfd, layers):
+    transformers.AutoModelForMaskedLM.from_pretrained(tiny_encoder()).save_pretrained(tmp_path)
+    capfd.readouterr()
+    logger = logging.getLogger("transformers.modeling_utils")
+    with mock.patch.object(logger, "callHandlers") as handlers:
+        cached_transformers.get(str(tmp_path), False, num_hidden_layers=layers)
+    assert handlers.called == (layers == 2) and "Loading weights" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "scheduler"),
+    [
+        ("huggingface_adamw", {"type": "linear_with_warmup", "warmup_steps": 1}),
+        ("sgd", {"type": "constant"}),
+        ("dense_sparse_adam", {"type": "cosine", "t_initial": 2}),
+        ("adam", {"type": "polynomial_decay"}),
+        ("adamax", {"type": "noam", "model_size": 16, "warmup_steps": 2}),
+        ("adagrad", {"type": "step", "step_size": 1}),
+        ("adadelta", {"type": "multi_step", "milestones": [1]}),
+        ("rmsprop", {"type": "exponential", "gamma": 0.5}),
+        (
+            "averaged_sgd",
+            {"type": "cosine_with_warmup", "num_warmup_steps": 1, "num_training_steps": 4},
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value["type"],
+)
+def test_other_optimizers_and_schedulers_train_and_recover(
+    tiny_encoder, tmp_path, optimizer, scheduler
+):
+    config = small_config(tiny_encoder(), "jsonl/minilm_lm")
+    config["trainer"].update(
+        optimizer={"type": optimizer, "lr": 0.01}, learning_rate_scheduler=scheduler
+    )
+    train(config, tmp_path / "run")
+    first, last = (
+        json.loads((tmp_path / f"run/metrics_epoch_{n}.json").read_text()) for n in (0, 1)
+    )
+    assert first["training_loss"] != last["training_loss"] < 20
+    assert train(config, tmp_path / "run", "--recover").exists()
+
+
+def test_find_lr_draws_its_plot(tiny_encoder, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(small_config(tiny_encoder())))
+    run_allennlp(
+        "find-lr", tmp_path / "a.json", "-s", tmp_path / "run", "--num-batches", 20, "--end-lr", 0.1
+    )
+    assert (tmp_path / "run/lr-losses.png").stat().st_size > 1000
+
+
+def test_allennlp_models_names_are_registered():
+    assert {"transformer_mc", "decomposable_attention", "bidaf", "coref", "srl_bert"} <= set(
+        Model.list_available()
+    )
+
+
+def test_an_archives_config_is_not_run_as_jsonnet(tmp_path):
+    (tmp_path / "config.json").write_text("{ dataset_reader: importstr 'config.json' }")
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "config.json", "config.json")
+    with pytest.raises(InputError, match="not a usable model archive"):
+        load_archive(tmp_path / "a.tar.gz")
+
+
+def test_an_archives_weights_load_as_weights_only(archive, tmp_path):
+    torch.save({"scorer.weight": Path("not a tensor")}, tmp_path / "weights.th")
+    with pytest.raises(pickle.UnpicklingError, match="Weights only"):
+        load_archive(archive, weights_file=str(tmp_path / "weights.th"))
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path, monkeypatch):

@@ -61,3 +61,5 @@ def test_given_one_file_training_validates_on_its_held_out_share(tiny_encoder, t
     assert validated == {p["type"] for p in predict(archive, f"{path}#heldout", tmp_path / "out")}
     assert not trained & validated and len(trained | validated) == 30
     assert any((tmp_path / "run/log/validation").glob("events.out.tfevents*"))
+    train(config, tmp_path / "all", "-o", '{"type": "default"}')
+    assert (tmp_path / "all/metrics.json").read_text().count("training_accuracy_t") == 30

@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 import torch
 from allennlp.common import Params
@@ -7,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from gdin_allennlp.data.plain_words import WordsBuilder
 from gdin_allennlp.modules.gated_attention import BiRnn, gated_attention
 from gdin_allennlp.schema import Record
-from tests.support import CONFIGS, FIXTURES, STORIES, predict, read_jsonl, train
+from tests.support import CONFIGS, DATA, FIXTURES, STORIES, needs_data, predict, read_jsonl, train
 
 
 @pytest.mark.parametrize(("cell", "stock"), [("gru", torch.nn.GRU), ("lstm", torch.nn.LSTM)])
@@ -80,3 +82,21 @@ def test_the_papers_config_starts_from_glove(tiny_encoder, tmp_path):
     model = load_archive(train(config, tmp_path / "run")).model
     table = model.embedder.token_embedder_tokens.weight
     assert table[model.vocab.get_token_index("the")].tolist() == [0.5, -1, 2]
+
+
+@needs_data
+def test_it_reads_glove_as_published(tiny_encoder, tmp_path):
+    sample = DATA / "glove/test_glove.txt"
+    config = small_config(CONFIGS / "mcscript/gated_attention_glove.jsonnet", tiny_encoder)
+    with zipfile.ZipFile(tmp_path / "glove.6B.zip", "w") as archive:
+        archive.write(sample, "glove.6B.50d.txt")
+    vectors = config["model"]["embedder"]["token_embedders"]["tokens"]
+    vectors.update(
+        pretrained_file=f"({tmp_path / 'glove.6B.zip'})#glove.6B.50d.txt", embedding_dim=50
+    )
+    config["trainer"]["optimizer"]["lr"] = 0.0
+    model = load_archive(train(config, tmp_path / "run")).model
+    published = {word: rest for word, *rest in map(str.split, sample.read_text().splitlines())}
+    for word in ("the", "her", "was"):
+        vector = model.embedder.token_embedder_tokens.weight[model.vocab.get_token_index(word)]
+        assert vector.tolist() == pytest.approx([*map(float, published[word])])

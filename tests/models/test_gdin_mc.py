@@ -151,3 +151,21 @@ def test_any_text_gives_finite_probabilities_that_follow_the_choices(predictor, 
     backward = predictor.predict_json({**record, "choices": record["choices"][::-1]})["probs"]
     assert sum(forward) == pytest.approx(1)
     assert forward == pytest.approx(backward[::-1], abs=1e-4)
+
+
+def test_sparse_lookups_leave_the_gradients_as_they_were(tiny_encoder):
+    config = small_config(tiny_encoder())
+    config["model"]["dropout"], config["model"]["embedder"]["eval_mode"] = 0.0, True
+    reader, model = build(config)
+    table, gradients = model.embedder.transformer_model.get_input_embeddings().weight, []
+    for training in (True, False):
+        loss = model.train(training)(**tensors(reader, model, RECORDS))["loss"]
+        gradients += torch.autograd.grad(loss, table)
+    torch.testing.assert_close(*gradients)
+
+
+def test_half_precision_stays_finite_with_padding_and_empty_scenes(system):
+    reader, model = system
+    with torch.autocast("cpu", torch.float16):
+        output = model(**tensors(reader, model, [*RECORDS, {**STORM, "passage": "?!"}]))
+    assert all(value.isfinite().all() for value in output.values())

@@ -35,7 +35,7 @@ function(
       instance_builder: variants[variant].builder { model_name: encoder },
     },
     train_data_path: data_sets[data].train,
-    validation_data_path: data_sets[data].validation,
+    [if data_sets[data].validation != null then 'validation_data_path']: data_sets[data].validation,
     model: {
       type: 'gdin_mc',
       embedder: { type: 'pretrained_transformer', model_name: encoder },

@@ -1,0 +1,80 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, STRAY, run_allennlp, small_config, write_jsonl
+
+
+def questions(passage, count):
+    return [
+        {
+            "passage": passage,
+            "question": f"Why {n}?",
+            "choices": ["Yes.", "No."],
+            "label": n % 2,
+            "type": f"{passage}{n}",
+        }
+        for n in range(count)
+    ]
+
+
+# In batches of two, one shard has three and the other two. Some have no persons.
+TRAIN = (
+    questions("Tom ran.", 4)
+    + questions("It rained.", 3)
+    + questions("Ann sang.", 1)
+    + questions("It froze.", 1)
+)
+VALIDATION = questions("Bo fell.", 5) + questions("Cy won.", 2) + questions("Di left.", 2)
+
+
+@pytest.mark.parametrize("way", ["processes", "workers"])
+def test_uneven_shards_lose_no_record_and_restore_no_scene_twice(tiny_encoder, tmp_path, way):
+    config, log = small_config(tiny_encoder()), tmp_path / "asked"
+    config["dataset_reader"]["instance_builder"]["restorer"]["knowledge"] = {
+        "type": "logged",
+        "log": str(log),
+    }
+    config["train_data_path"] = str(write_jsonl(tmp_path / "train.jsonl", TRAIN))
+    config["validation_data_path"] = str(write_jsonl(tmp_path / "dev.jsonl", VALIDATION))
+    config["data_loader"].update(batch_size=2, num_workers=2 * (way == "workers"))
+    if way == "processes":
+        config["distributed"] = {"cuda_devices": [-1, -1]}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    plugin = ("--include-package", "tests.logged_knowledge")
+    command = ["train", tmp_path / "config.json", "-s", tmp_path / "run", *plugin]
+    result = subprocess.run(
+        [sys.executable, "-m", "allennlp", *command],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert re.findall(STRAY, result.stdout + result.stderr) == []
+
+    askers, events = zip(
+        *(line.split(" ", 1) for line in log.read_text().splitlines()), strict=True
+    )
+    assert len(set(askers)) > 1
+    assert sorted(events) == [f"PersonX {verb}" for verb in ("fell", "left", "ran", "sang", "won")]
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    assert all(f"training_accuracy_{record['type']}" in metrics for record in TRAIN)
+    options = (
+        "--batch-size",
+        9,
+        "-o",
+        '{"data_loader.num_workers": 0}',
+        "--output-file",
+        tmp_path / "alone",
+    )
+    run_allennlp(
+        "evaluate", tmp_path / "run/model.tar.gz", tmp_path / "dev.jsonl", *options, *plugin
+    )
+    alone = json.loads((tmp_path / "alone").read_text())
+    assert {name: metrics[f"best_validation_{name}"] for name in alone} == pytest.approx(
+        alone, abs=1e-5
+    )

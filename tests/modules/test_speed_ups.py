@@ -1,0 +1,60 @@
+"""Each speed-up against the plain way."""
+
+from copy import deepcopy
+from itertools import pairwise
+
+import pytest
+import torch
+from allennlp.common import Params
+from allennlp.training.optimizers import Optimizer
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gdin_allennlp.data.scene_graph_field import batch_sentences
+from gdin_allennlp.modules.fast_linear import _LinearByConvolution
+from gdin_allennlp.modules.node_embedder import encode_knowledge
+
+
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_a_linear_layer_by_convolution_has_the_same_outputs_and_gradients(has_bias):
+    plain = torch.nn.Linear(24, 40, bias=has_bias)
+    fast = deepcopy(plain)
+    fast.__class__ = _LinearByConvolution
+    inputs, results = torch.randn(9, 7, 24).transpose(0, 1).requires_grad_(), []
+    for layer in (plain, fast):
+        outputs = layer(inputs)
+        gradients = torch.autograd.grad(outputs.sin().sum(), [inputs, *layer.parameters()])
+        results.append([outputs, *gradients])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_fused_adamw_takes_the_steps_that_adamw_does():
+    results = []
+    for kind in ("adamw", "fused_adamw"):
+        weight = torch.nn.Parameter(torch.arange(5.0))
+        settings = Params({"type": kind, "lr": 0.1, "weight_decay": 0.3, "betas": [0.5, 0.9]})
+        optimizer = Optimizer.from_params(settings, model_parameters=[("weight", weight)])
+        for _ in range(4):
+            weight.grad = weight.detach().cos()
+            optimizer.step()
+        results.append(weight)
+    torch.testing.assert_close(*results)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 40), st.integers(1, 30)), min_size=1, max_size=5),
+    st.booleans(),
+)
+def test_grouping_by_length_encodes_each_sentence_as_on_its_own(runs, first):
+    lengths = sorted(length for length, count in runs for _ in range(count))
+    sentences = [tuple(range(n, n + length)) for n, length in enumerate(lengths)]
+    batch = batch_sentences(sentences, first)
+
+    def transformer(pieces, mask):
+        return (pieces + 1000 * (pieces * mask).sum(1, keepdim=True))[..., None]
+
+    expected = [[s[0 if first else -1] + 1000 * sum(s)] for s in sentences]
+    assert encode_knowledge(transformer, batch).tolist() == expected
+    groups = pairwise([(0, 0), *batch["groups"]])
+    padding = sum((end - start) * length for (start, _), (end, length) in groups) - sum(lengths)
+    assert padding <= 100 * (len(runs) - 1)
