@@ -59,7 +59,7 @@ def whole_checkpoints(module: ModuleType) -> Iterator[None]:
             if not os.path.exists(self._training_state_path(*point)):
                 Path(self._model_state_path(*point)).unlink(missing_ok=True)
         for partial in Path(self._serialization_dir).glob("*.partial"):
-            if partial.is_file():
+            if partial.is_file() and self._is_primary:  # The others must not take what it writes.
                 partial.unlink(missing_ok=True)
         return load(self)
 

@@ -52,8 +52,10 @@ class ColumnMap:
             return False
         if "passage" in fields and ("scene" in fields or "probs" in fields):  # Our own output.
             return False
-        has_ours = {"passage", "choices"} <= {column_key(key) for key in fields}
-        return not has_ours or all(_find(fields, c) is not None for c in self.required)
+        if not {"passage", "choices"} <= set(map(column_key, fields)):
+            return True
+        theirs = [c for f in self._columns for c in self._sources(f) if column_key(c) != f]
+        return not theirs or any(_find(fields, column) is not None for column in theirs)
 
     def convert(self, rows: Iterable[Row], is_table: bool = False) -> Iterator[Row]:
         """Converts a table's rows, and the JSON rows that fit."""

@@ -112,6 +112,10 @@ def test_sentences_may_be_columns_and_choices_nested(tmp_path):
     assert record.fields["input_choices"] == row["choices"] and record.fields["key"] == "A"
 
 
+def test_our_own_records_pass_any_map_untouched():
+    assert read(STORIES, MAP) == read(STORIES, {"label": "key"}, "letter") == read(STORIES)
+
+
 def test_a_nan_is_no_choice(tmp_path):
     table = [{**row, "C": row["C"] or float("nan")} for row in rows([1, 0])]
     assert read(save(tmp_path / "a.jsonl", table), MAP) == EXPECTED
