@@ -1,4 +1,4 @@
-"""Measurements that the docs report. Each module is a command: `python -m benchmarks.NAME`."""
+"""Measurements that the docs report. Most modules are commands: `python -m benchmarks.NAME`."""
 
 import os
 import platform

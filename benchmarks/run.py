@@ -1,64 +1,101 @@
-"""Trains a config with the real commands, tests it, and writes its file in results/."""
+"""One run of the study: `allennlp train`, then `allennlp predict`, then a file in results/."""
 
-import argparse
 import json
-import platform
-import re
 import resource
-import subprocess
 import sys
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import allennlp.commands
 import torch
+from more_itertools import map_reduce
 
-from benchmarks import ROOT
+from benchmarks import ROOT, hardware
+from gdin_allennlp.files import read_lines, write_whole
+from gdin_allennlp.schema import Json
 
-
-def allennlp(*arguments: object) -> None:
-    command = [sys.executable, "-m", "allennlp", *map(str, arguments), "--file-friendly-logging"]
-    subprocess.run(command, check=True)
-
-
-def hardware() -> str:
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{name[1] if name else platform.processor()}, {torch.get_num_threads()} threads"
+RUNS = Path("runs/study")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("config", type=Path)
-    parser.add_argument("tests", nargs="+", metavar="NAME=FILE", help="the files to evaluate on")
-    parser.add_argument("--overrides", default="{}", help="as for `allennlp train`")
-    args = parser.parse_args()
-    name = f"{args.config.parent.name}/{args.config.stem}"
-    folder = Path("runs") / name
-    start = time.perf_counter()
-    allennlp("train", args.config, "-s", folder, "--overrides", args.overrides)
-    # Linux counts in kilobytes, and macOS in bytes.
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    result = {
-        "config": name,
-        "overrides": json.loads(args.overrides),
-        "seed": json.loads((folder / "config.json").read_text()).get("random_seed"),
-        "hardware": hardware(),
-        "training_minutes": round((time.perf_counter() - start) / 60, 1),
-        "peak_memory_gb": round(peak / (1e9 if sys.platform == "darwin" else 1e6), 1),
-        "metrics": {},
+@dataclass(frozen=True)
+class Run:
+    """`controls` are overrides for predicting again with the trained archive."""
+
+    name: str
+    config: str
+    train: str
+    tests: dict[str, str]
+    validation: str | None = None
+    seed: int = 1
+    overrides: Json = field(default_factory=dict)
+    controls: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}.{self.seed}"
+
+    @property
+    def result(self) -> Path:
+        return ROOT / "results" / f"{self.key}.json"
+
+
+def _allennlp(*arguments: object) -> None:
+    sys.argv = ["allennlp", *map(str, arguments), "--file-friendly-logging"]
+    allennlp.commands.main()
+
+
+def execute(run: Run, overrides: Json, jobs: int) -> None:
+    """Goes on from a checkpoint if the run was stopped."""
+    folder, start = RUNS / run.key, time.perf_counter()
+    overrides = {**run.overrides, **overrides}
+    settings = {
+        "train_data_path": run.train,
+        "validation_data_path": run.validation,
+        **{f"{library}_seed": run.seed for library in ("random", "numpy", "pytorch")},
+        **overrides,
     }
-    for test in args.tests:
-        split, _, file = test.partition("=")
-        output, device = folder / f"{split}.json", 0 if torch.cuda.is_available() else -1
-        archive = folder / "model.tar.gz"
-        allennlp("evaluate", archive, file, "--output-file", output, "--cuda-device", device)
-        result["metrics"][split] = {"file": file, **json.loads(output.read_text())}
-    path = ROOT / "results" / f"{name}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(result, indent=2) + "\n")
+    resumed = any(folder.glob("training_state_*.th"))
+    config = ROOT / "training_config" / f"{run.config}.jsonnet"
+    how = "--recover" if resumed else "--force"
+    _allennlp("train", config, "-s", folder, how, "--overrides", json.dumps(settings))
+    # Linux counts in kilobytes, and macOS in bytes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1e3
+    )
+    peak = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else peak
+    result = {
+        "config": run.config,
+        "overrides": overrides,
+        "seed": run.seed,
+        "hardware": hardware(),
+        "runs_at_once": jobs,
+        "training_minutes": None if resumed else round((time.perf_counter() - start) / 60, 1),
+        "peak_memory_gb": round(peak / 1e9, 1),
+        "figures": {name: _test(folder, name, file, {}) for name, file in run.tests.items()},
+    }
+    for name, control in run.controls.items():
+        result["figures"][name] = _test(folder, name, run.tests["test"], control)
+    with write_whole(run.result) as stream:
+        stream.write(json.dumps(result, indent=2) + "\n")
+    for checkpoint in folder.glob("*.th"):
+        checkpoint.unlink()
 
 
-if __name__ == "__main__":
-    main()
+def _test(folder: Path, name: str, file: str, overrides: Json) -> Json:
+    output, on_gpu = folder / f"{name}.jsonl", torch.cuda.is_available()
+    _allennlp(
+        *("predict", folder / "model.tar.gz", file, "--output-file", output, "--silent"),
+        *("--batch-size", 64, "--cuda-device", 0 if on_gpu else -1),
+        *("--overrides", json.dumps(overrides), "--predictor-args", '{"keep_scenes": false}'),
+    )
+    predictions = [json.loads(line) for line in read_lines(output)]
+    right = [p["prediction"] == p["label"] for p in predictions]
+    by_type = map_reduce(
+        zip(predictions, right, strict=True), lambda p: p[0].get("type"), lambda p: p[1]
+    )
+    return {
+        "records": len(right),
+        "accuracy": sum(right) / len(right),
+        "by_type": {kind: sum(r) / len(r) for kind, r in sorted(by_type.items()) if kind},
+    }

@@ -29,6 +29,7 @@ from more_itertools import chunked
 from benchmarks import MCSCRIPT_TRAIN, ROOT, STORY_CLOZE_DEV, hardware
 from gdin_allennlp.data.word_pieces import WordPieces
 from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.modules.node_embedder import embed_scene, encode_knowledge
 from gdin_allennlp.predictors.choice import ChoicePredictor
 from gdin_allennlp.schema import Json, Record
 
@@ -98,6 +99,8 @@ def measure(system: str, encoder: str, folder: Path, amp: bool) -> dict[str, flo
     }
     if system == "frozen":
         return result
+    if system == "gdin":
+        result["graph"] = graph_seconds(loop.model, loop.trainer.data_loader)
     records, model = list(RecordFile(folder / "predict.jsonl")), loop.model.eval()
     if system == "peer":
         predictor = Predictor.by_name("transformer_mc")(model, reader)
@@ -119,6 +122,20 @@ def measure(system: str, encoder: str, folder: Path, amp: bool) -> dict[str, flo
     raw, cached = seconds(batches), seconds(batches)
     latency = statistics.median(seconds([[one]]) for one in inputs[:: len(inputs) // 16])
     return {**result, "raw": raw, "cached": cached, "latency": latency}
+
+
+def graph_seconds(model, loader) -> float:
+    """GDIN's own part of training, for each record: from the transformer's states to the scene."""
+    times = []
+    for batch in loader:
+        with torch.no_grad():
+            states = model.embedder(**batch["tokens"]["tokens"])
+            knowledge = encode_knowledge(model.embedder, batch["scene"]["knowledge"])
+        scene, start = {**batch["scene"], "knowledge": knowledge.requires_grad_()}, now()
+        nodes = embed_scene(model.embedder, states.requires_grad_(), scene)
+        model.scene_encoder(*nodes).sum().backward()
+        times.append(now() - start)
+    return statistics.mean(times[WARM_UP_STEPS:]) / TRAINING_BATCH
 
 
 def length_of(encoder: str):
@@ -159,9 +176,11 @@ def main() -> None:
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--data", nargs="+", default=list(DATA), choices=DATA)
     parser.add_argument("--steps", type=int, default=8, help="timed training steps")
-    parser.add_argument("--amp", action="store_true", help="train in mixed precision")
+    parser.add_argument("--gpu", action="store_true", help="in mixed precision, or not at all")
     parser.add_argument("--name", help="write results/speed/NAME.json")
     args = parser.parse_args()
+    if args.gpu and not torch.cuda.is_available():
+        return print("Skipped: there is no GPU.")
     import_plugins()
     figures = {}
     with tempfile.TemporaryDirectory() as name:
@@ -170,17 +189,18 @@ def main() -> None:
         for data in args.data:
             in_own_process(write_samples, data, args.encoder, folder, args.steps)
             figures[data] = {
-                system: in_own_process(measure, system, args.encoder, folder, args.amp)
+                system: in_own_process(measure, system, args.encoder, folder, args.gpu)
                 for system in SYSTEMS
             }
     for data, systems in figures.items():
         for system, own in systems.items():
-            ratios = (f"{k} {v:.4f} ({v / systems['peer'][k]:.2f})" for k, v in own.items())
+            whole = {**systems["peer"], "graph": own["training"]}
+            ratios = (f"{k} {v:.4f} ({v / whole[k]:.2f})" for k, v in own.items())
             print(f"{data:<12}{system:<7}", *ratios)
     if args.name:
         path = ROOT / f"results/speed/{args.name}.json"
         path.parent.mkdir(exist_ok=True)
-        settings = {"encoder": Path(args.encoder).name, "steps": args.steps, "amp": args.amp}
+        settings = {"encoder": Path(args.encoder).name, "steps": args.steps, "amp": args.gpu}
         result = {**settings, "hardware": hardware(), "figures": figures}
         path.write_text(json.dumps(result, indent=2) + "\n")
 

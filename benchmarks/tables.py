@@ -1,14 +1,16 @@
-"""Writes the tables of docs/results.md from the files in results/."""
+"""Writes the tables of docs/results.md and docs/performance.md from the files in results/."""
 
 import json
 import re
+from statistics import mean
 
 from benchmarks import ROOT
+from gdin_allennlp.schema import Json
 
-# For each table its splits, and for each system its config and the paper's figures.
-TABLES: dict[str, tuple[tuple[str, ...], list[tuple[str, str, str]]]] = {
+# For each data set its splits, and for each system its name in results/ and the paper's figures.
+SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
     "story_cloze": (
-        ("test",),
+        {"test": "test"},
         [
             ("MiniLM", "minilm_lm", ""),
             ("MiniLM + GDIN", "minilm_gdin", ""),
@@ -27,7 +29,7 @@ TABLES: dict[str, tuple[tuple[str, ...], list[tuple[str, str, str]]]] = {
         ],
     ),
     "cosmosqa": (
-        ("held-out tenth of dev",),
+        {"heldout": "on a tenth of dev"},
         [
             ("MiniLM", "minilm_lm", ""),
             ("MiniLM + GDIN", "minilm_gdin", ""),
@@ -38,7 +40,7 @@ TABLES: dict[str, tuple[tuple[str, ...], list[tuple[str, str, str]]]] = {
         ],
     ),
     "mcscript": (
-        ("dev", "test"),
+        {"dev": "dev", "test": "test"},
         [
             ("Sliding window + distance", "sliding_window", "57.83 dev"),
             ("The improved form", "improved_sliding_window", "60.02 dev"),
@@ -46,55 +48,111 @@ TABLES: dict[str, tuple[tuple[str, ...], list[tuple[str, str, str]]]] = {
             ("The same, biLSTM", "gated_attention_glove_lstm", "76.76 dev"),
             ("The same, no match features", "gated_attention_glove_no_matches", "76.82 dev"),
             ("Gated-Attention without GloVe", "gated_attention", ""),
+            ("The same, biLSTM", "gated_attention_lstm", ""),
+            ("The same, no match features", "gated_attention_no_matches", ""),
             ("MiniLM", "minilm_lm", ""),
             ("MiniLM + GDIN", "minilm_gdin", ""),
         ],
     ),
     "mctest": (
-        ("dev",),
+        {"dev": "dev"},
         [
             ("Sliding window + distance", "sliding_window", ""),
             ("The improved form", "improved_sliding_window", ""),
         ],
     ),
 }
+NAMES = {"story_cloze": "Story Cloze", "mcscript": "MCScript"}
+SPEEDS = [
+    ("Training, records a second", "training", ("lm", "gdin", "frozen"), lambda s: f"{1 / s:.1f}"),
+    ("Training, peak GB", "memory", ("lm", "gdin", "frozen"), lambda gb: f"{gb:.1f}"),
+    ("Predicting, records a second", "cached", ("lm", "gdin"), lambda s: f"{1 / s:.0f}"),
+    ("The same from raw text", "raw", ("gdin",), lambda s: f"{1 / s:.0f}"),
+    ("One record, milliseconds", "latency", ("lm", "gdin"), lambda s: f"{1000 * s:.0f}"),
+]
 
 
-def figure(metrics: dict[str, float]) -> str:
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def runs(data: str, name: str) -> list[Json]:
+    paths = sorted((ROOT / "results" / data).glob(f"{name}.*.json"))
+    return [json.loads(path.read_text()) for path in paths]
+
+
+def _figure(figures: list[Json]) -> str:
     kinds = [
-        f"{name.removeprefix('accuracy_')} {100 * value:.1f}"
-        for name, value in metrics.items()
-        if name.startswith("accuracy_")
+        f"{k} {100 * mean(f['by_type'][k] for f in figures):.1f}" for k in figures[0]["by_type"]
     ]
-    return f"**{100 * metrics['accuracy']:.1f}**" + (f" ({', '.join(kinds)})" if kinds else "")
+    accuracy = f"**{100 * mean(f['accuracy'] for f in figures):.1f}**"
+    return accuracy + (f" ({', '.join(kinds)})" if kinds else "")
 
 
-def table(data: str) -> str:
-    splits, systems = TABLES[data]
-    rows = [
-        ["System", "Config", "The paper's", *(f"Ours, {s}" for s in splits), "Seed", "Training"]
-    ]
-    rows.append(["---"] * len(rows[0]))
-    for system, config, papers in systems:
-        path = ROOT / "results" / data / f"{config}.json"
+def systems_table(data: str) -> str:
+    splits, systems = SYSTEMS[data]
+    rows = []
+    for system, name, papers in systems:
         ours = ["not run here", *[""] * (len(splits) + 1)]
-        if path.exists():
-            result = json.loads(path.read_text())
-            cost = f"{result['training_minutes']} min, {result['peak_memory_gb']} GB"
+        if results := runs(data, name):
+            first = results[0]
+            machine = first["hardware"].removeprefix("AMD EPYC, ").replace("1 threads", "1 thread")
             ours = [
-                *(figure(result["metrics"][s]) for s in splits),
-                str(result["seed"] or ""),
-                cost,
+                *(_figure([result["figures"][split] for result in results]) for split in splits),
+                ", ".join(str(result["seed"]) for result in results if "window" not in name),
+                f"{first['training_minutes']} min, {first['peak_memory_gb']} GB; {machine}",
             ]
-        rows.append([system, f"`{config}`", papers, *ours])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        rows.append([system, f"`{name}`", papers, *ours])
+    ours = [f"Ours, {split}" for split in splits.values()]
+    return markdown(["System", "Config", "The paper's", *ours, "Seeds", "Training"], rows)
+
+
+def speed_table(result: Json) -> str:
+    rows, shares = [], []
+    for data, figures in result["figures"].items():
+        for work, key, systems, show in SPEEDS:
+            peer = figures["peer"][key]
+            ours = {
+                s: f"{show(figures[s][key])} (**{figures[s][key] / peer:.2f}**)" for s in systems
+            }
+            rows.append(
+                [
+                    NAMES[data],
+                    work,
+                    show(peer),
+                    *(ours.get(s, "") for s in ("lm", "gdin", "frozen")),
+                ]
+            )
+        shares.append(
+            f"{figures['gdin']['graph'] / figures['gdin']['training']:.1%} on {NAMES[data]}"
+        )
+    precision = "mixed precision" if result["amp"] else "fp32"
+    return (
+        f"{result['encoder']} on {result['hardware']}, {result['steps']} steps in {precision}:\n\n"
+        + markdown(["Data", "Work", "Peer", "No scene", "GDIN", "Frozen"], rows)
+        + f"\nOf GDIN's training step, the nodes and the graph take {' and '.join(shares)}.\n"
+    )
+
+
+def speed_tables(_: str) -> str:
+    paths = sorted((ROOT / "results/speed").glob("*.json"))
+    return "\n".join(speed_table(json.loads(path.read_text())) for path in paths)
 
 
 def with_tables(page: str) -> str:
-    pattern = r"(?s)(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
-    return re.sub(pattern, lambda match: match[1] + table(match[2]) + match[3], page)
+    def fill(match: re.Match[str]) -> str:
+        return (
+            match[1] + (speed_tables if match[2] == "speed" else systems_table)(match[2]) + match[3]
+        )
+
+    return re.sub(r"(?s)(<!-- table: (\w+) -->\n).*?(<!-- end -->)", fill, page)
+
+
+def main() -> None:
+    for name in ("results.md", "performance.md"):
+        page = ROOT / "docs" / name
+        page.write_text(with_tables(page.read_text()))
 
 
 if __name__ == "__main__":
-    results = ROOT / "docs/results.md"
-    results.write_text(with_tables(results.read_text()))
+    main()

@@ -1,0 +1,136 @@
+"""Makes each run of the study that results/ lacks, then the tables of docs/results.md.
+
+It can be stopped at any time, and goes on where it was.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import re
+import sys
+from multiprocessing.connection import wait
+from pathlib import Path
+
+import torch
+
+from benchmarks import COSMOSQA_DEV, DATA, MCSCRIPT_TRAIN, STORY_CLOZE_DEV, STORY_CLOZE_TEST, tables
+from benchmarks.run import RUNS, Run, execute
+from gdin_allennlp.commands import restore
+
+SOURCES = {
+    "story_cloze_dev": STORY_CLOZE_DEV,
+    "story_cloze_test": STORY_CLOZE_TEST,
+    "cosmosqa_dev": COSMOSQA_DEV,
+    "mcscript_train": MCSCRIPT_TRAIN,
+    "mcscript_dev": DATA / "mcscript/with_types/dev-data.xml",
+    "mcscript_test": DATA / "mcscript/test-data.xml",
+}
+"""Their scenes are restored once, for all the runs."""
+CONTROL = "dataset_reader.instance_builder.control"
+ON_THE_ARCHIVE = {
+    "other_knowledge": {CONTROL: "other_knowledge"},
+    "no_coreference": {CONTROL: "no_coreference"},
+    "zero_scene": {"model.zero_scene": True},
+}
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SEEDS = (1, 2, 3)
+
+
+def scenes(name: str) -> str:
+    return str(RUNS / "scenes" / f"{name}.jsonl")
+
+
+def story_cloze(name: str, config: str | None = None, **options) -> Run:
+    train, tests = scenes("story_cloze_dev"), {"test": scenes("story_cloze_test")}
+    return Run(f"story_cloze/{name}", f"story_cloze/{config or name}", train, tests, **options)
+
+
+def mcscript(name: str) -> Run:
+    tests = {split: scenes(f"mcscript_{split}") for split in ("dev", "test")}
+    return Run(
+        f"mcscript/{name}", f"mcscript/{name}", scenes("mcscript_train"), tests, tests["dev"]
+    )
+
+
+def cosmosqa(name: str) -> Run:
+    file = scenes("cosmosqa_dev")
+    return Run(
+        f"cosmosqa/{name}", f"cosmosqa/{name}", f"{file}#train", {"heldout": f"{file}#heldout"}
+    )
+
+
+def mctest(name: str) -> Run:
+    train, dev = (str(DATA / f"mctest/mc500.{split}.tsv") for split in ("train", "dev"))
+    return Run(f"mctest/{name}", f"mctest/{name}", train, {"dev": dev})
+
+
+RULES = ("sliding_window", "improved_sliding_window")
+ALL = [
+    *map(mcscript, ("minilm_gdin", "minilm_lm")),
+    *(mcscript(f"gated_attention{kind}") for kind in ("", "_lstm", "_no_matches")),
+    *map(cosmosqa, ("minilm_gdin", "minilm_lm")),
+    *(story_cloze("minilm_gdin", seed=seed, controls=ON_THE_ARCHIVE) for seed in SEEDS),
+    *(story_cloze("minilm_lm", seed=seed) for seed in SEEDS),
+    *map(story_cloze, ("minilm_flat", "minilm_plane")),
+    *(
+        story_cloze(f"minilm_gdin_{name}", "minilm_gdin", overrides=overrides)
+        for name, overrides in {
+            "loops_1": {"model.scene_encoder.loops": 1},
+            "loops_3": {"model.scene_encoder.loops": 3},
+            "frozen": {"dataset_reader.instance_builder.knowledge_encoder": MINILM},
+            "no_knowledge": {CONTROL: "no_knowledge"},
+            **ON_THE_ARCHIVE,
+        }.items()
+    ),
+    story_cloze(
+        "minilm_lm_choices_only",
+        "minilm_lm",
+        overrides={"dataset_reader.instance_builder.choices_only": True},
+    ),
+    *map(mcscript, RULES),
+    *map(mctest, RULES),
+]
+
+
+def _work(run: Run, overrides: dict, jobs: int) -> None:
+    log = RUNS / f"{run.key}.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("a") as stream:
+        for standard in (sys.stdout, sys.stderr):
+            os.dup2(stream.fileno(), standard.fileno())
+    torch.set_num_threads(max(1, torch.get_num_threads() // jobs))
+    execute(run, overrides, jobs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="only the runs whose name has this")
+    parser.add_argument("--jobs", type=int, default=1, help="how many runs go at once")
+    parser.add_argument("--overrides", default="{}", help="for every run, as for `allennlp train`")
+    args = parser.parse_args()
+    todo = [run for run in ALL if re.search(args.pattern, run.key) and not run.result.exists()]
+    spawn, running, failed = multiprocessing.get_context("spawn"), {}, []
+    for name, source in SOURCES.items():
+        if not Path(scenes(name)).exists() and any(scenes(name) in repr(run) for run in todo):
+            process = spawn.Process(target=restore.run, args=(str(source), scenes(name)))
+            process.start()
+            process.join()
+    while todo or running:
+        while todo and len(running) < args.jobs:
+            run = todo.pop(0)
+            process = spawn.Process(target=_work, args=(run, json.loads(args.overrides), args.jobs))
+            process.start()
+            running[process.sentinel] = (process, run)
+        for sentinel in wait(list(running)):
+            process, run = running.pop(sentinel)
+            process.join()
+            failed += [f"{RUNS / run.key}.log"] * bool(process.exitcode)
+            print(run.key, "failed" if process.exitcode else "is done", flush=True)
+    tables.main()
+    if failed:
+        sys.exit(f"Some runs failed. See {', '.join(failed)}.")
+
+
+if __name__ == "__main__":
+    main()
