@@ -20,7 +20,7 @@ from gdin_allennlp.scenes import SceneRestorer, parsing
 from gdin_allennlp.schema import RELATIONS
 
 EVENTS, FOLDS, SHUFFLES = 4, 5, 3
-SIZES = {"100 stories": 100, "400": 400, "1,497": None}
+SIZES = {"Trained on 100 stories": 100, "400": 400, "1,497": None}
 
 
 def pooled_answers(source: ConsensusRetrieval, prompts: Tensor, relation: str) -> Tensor:

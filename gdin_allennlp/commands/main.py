@@ -66,6 +66,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit("error: AllenNLP is not installed. Run: gdin setup")
     try:
         importlib.import_module(f"gdin_allennlp.commands.{name}").run(**options)
+    except BrokenPipeError:  # `head` has read enough.
+        sys.exit(1)
     except (GdinError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
