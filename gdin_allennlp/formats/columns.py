@@ -66,11 +66,7 @@ class ColumnMap:
                     label, fields = self._value(fields, "label"), self.record(fields)
                 except InputError as error:
                     raise InputError(f"{origin}: {error}") from None
-                if (
-                    not self._labels
-                    and "label" in fields
-                    and whole_number(label) == fields["label"]
-                ):
+                if not self._labels and whole_number(label) == fields.get("label", ""):
                     numbers, has_zero = numbers + 1, has_zero or fields["label"] == 0
             yield Row(fields, origin)
         if numbers >= _LABELS_THAT_TELL and not has_zero:
@@ -117,9 +113,7 @@ class ColumnMap:
         if not isinstance(choices, list):
             return choices
         choices = [_text(choice) for choice in choices]
-        while (
-            choices and not choices[-1]
-        ):  # A record with fewer choices than the table has room for.
+        while choices and not choices[-1]:  # The table has room for more than this record has.
             choices.pop()
         return choices
 
