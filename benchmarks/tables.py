@@ -14,6 +14,7 @@ SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
         [
             ("MiniLM", "minilm_lm", ""),
             ("MiniLM + GDIN", "minilm_gdin", ""),
+            ("The same, frozen knowledge", "minilm_gdin_frozen", ""),
             ("MiniLM + Flat", "minilm_flat", ""),
             ("MiniLM + Plane", "minilm_plane", ""),
             ("GPT", "gpt_lm", "86.5"),

@@ -69,6 +69,8 @@ def small_config(encoder, name="jsonl/minilm_gdin", knowledge=KNOWLEDGE):
     config = Params.from_file(CONFIGS / f"{name}.jsonnet").as_dict(quiet=True)
     builder = config["dataset_reader"]["instance_builder"]
     builder["model_name"] = config["model"]["embedder"]["model_name"] = str(encoder)
+    if "knowledge_encoder" in builder:
+        builder["knowledge_encoder"] = str(encoder)
     if "restorer" in builder:
         builder["restorer"]["knowledge"] = {"type": "retrieval", "path": str(knowledge)}
     config["model"].pop("initializer", None)

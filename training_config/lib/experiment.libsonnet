@@ -45,6 +45,7 @@ function(
         regexes: [['.*', { type: 'pretrained', weights_file_path: start_from }]],
       },
     },
-    data_loader+: { type: 'bucketed' },
+    // Story Cloze's stories are of about one length as they are.
+    data_loader+: { type: if data == 'story_cloze' then 'multiprocess' else 'bucketed' },
     trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },
   } + if data == 'jsonl' then { type: 'hold_out' } else {}
