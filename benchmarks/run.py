@@ -98,4 +98,5 @@ def _test(folder: Path, name: str, file: str, overrides: Json) -> Json:
         "records": len(right),
         "accuracy": sum(right) / len(right),
         "by_type": {kind: sum(r) / len(r) for kind, r in sorted(by_type.items()) if kind},
+        "right": "".join(str(int(r)) for r in right),
     }

@@ -70,8 +70,9 @@ ALL = [
     *map(mcscript, ("minilm_gdin", "minilm_lm")),
     *(mcscript(f"gated_attention{kind}") for kind in ("", "_lstm", "_no_matches")),
     *map(cosmosqa, ("minilm_gdin", "minilm_lm")),
-    *(story_cloze("minilm_gdin", seed=seed, controls=ON_THE_ARCHIVE) for seed in SEEDS),
     *(story_cloze("minilm_lm", seed=seed) for seed in SEEDS),
+    story_cloze("minilm_gdin", controls=ON_THE_ARCHIVE),
+    *(story_cloze("minilm_gdin", seed=seed) for seed in SEEDS[1:]),
     *map(story_cloze, ("minilm_flat", "minilm_plane")),
     *(
         story_cloze(f"minilm_gdin_{name}", "minilm_gdin", overrides=overrides)
@@ -80,7 +81,6 @@ ALL = [
             "loops_3": {"model.scene_encoder.loops": 3},
             "frozen": {"dataset_reader.instance_builder.knowledge_encoder": MINILM},
             "no_knowledge": {CONTROL: "no_knowledge"},
-            **ON_THE_ARCHIVE,
         }.items()
     ),
     story_cloze(
