@@ -73,6 +73,10 @@ def small_config(encoder, name="jsonl/minilm_gdin", knowledge=KNOWLEDGE):
         builder["knowledge_encoder"] = str(encoder)
     if "restorer" in builder:
         builder["restorer"]["knowledge"] = {"type": "retrieval", "path": str(knowledge)}
+    if "matcher" in config["model"]:
+        source = {"type": "regression", "path": str(knowledge), "embedder": str(encoder)}
+        builder["restorer"] = {"knowledge": source}
+        config["model"]["matcher"] = {"relations": 4, "dim": 16}
     config["model"].pop("initializer", None)
     config.pop("validation_data_path", None)
     config["train_data_path"] = str(STORIES)

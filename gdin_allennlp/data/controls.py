@@ -23,13 +23,13 @@ class Control:
     def __init__(self, name: str, restorer: SceneRestorer) -> None:
         if name not in CONTROLS:
             raise SettingsError(f'"control" is {name}, which is none of {", ".join(CONTROLS)}.')
-        self._name = name
+        self.name = name
         self._restorer = restorer
 
     def __call__(self, scene: Scene) -> Scene:
-        if self._name == "no_knowledge":
+        if self.name == "no_knowledge":
             return Scene(tuple(replace(event, knowledge={}) for event in scene.events))
-        if self._name == "other_knowledge":
+        if self.name == "other_knowledge":
             return Scene(tuple(map(self._with_other_knowledge, scene.events)))
         numbers = count()
 
@@ -39,20 +39,28 @@ class Control:
 
         return Scene(tuple(map(unlinked, scene.events)))
 
+    def other_event(self, event: Event) -> tuple[Event, Scene]:
+        """An event of a demo story, with the same relations if any has them, and its scene."""
+        relations = event.knowledge.keys()
+        others = [pair for pair in self._others if relations <= pair[0].knowledge.keys()]
+        others = others or self._others
+        return others[zlib.crc32(event.text.encode()) % len(others)]
+
     def _with_other_knowledge(self, event: Event) -> Event:
-        """The same nodes about the same people, but said of an event in one of the demo stories."""
-        knowledge = {}
-        for relation in event.knowledge:
-            if others := [e for e in self._other_events if relation in e.knowledge]:
-                other = others[zlib.crc32(event.text.encode()) % len(others)]
-                knowledge[relation] = _renamed(other.knowledge[relation], other, event, relation)
+        """The same nodes about the same people, but said of the other event."""
+        other, _ = self.other_event(event)
+        knowledge = {
+            relation: _renamed(other.knowledge[relation], other, event, relation)
+            for relation in event.knowledge
+            if relation in other.knowledge
+        }
         return replace(event, knowledge=knowledge)
 
     @cached_property
-    def _other_events(self) -> list[Event]:
+    def _others(self) -> list[tuple[Event, Scene]]:
         records = (Record.from_json(json.loads(line)) for line in read_lines(_OTHER_STORIES))
         restored: Any = self._restorer.add_scenes(records)
-        return [event for record in restored for event in record.scene.events]
+        return [(event, record.scene) for record in restored for event in record.scene.events]
 
 
 def _renamed(sentence: str, source: Event, target: Event, relation: str) -> str:

@@ -15,6 +15,7 @@ from gdin_allennlp.data.knowledge_vectors import KnowledgeVectors
 from gdin_allennlp.data.scene_graph_field import SceneGraphField
 from gdin_allennlp.data.sequences_field import SequencesField
 from gdin_allennlp.data.word_pieces import Sequences, WordPieces
+from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Record, Scene
@@ -95,7 +96,7 @@ class SceneBuilder(PassageBuilder):
     ) -> None:
         super().__init__(model_name, **kwargs)
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
-        self._control = control and Control(control, self.restorer)
+        self._control = Control(control, self.restorer) if control else None
 
     def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
         return self.restorer.add_scenes(records)
@@ -124,7 +125,9 @@ class SceneGraphBuilder(SceneBuilder):
     ) -> None:
         super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
         self._vectors = knowledge_encoder and KnowledgeVectors(
-            archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
+            SentenceEmbedder(
+                archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
+            ).means
         )
 
     def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -132,7 +135,7 @@ class SceneGraphBuilder(SceneBuilder):
             yield from super().prepare(records)
             return
         for batch in chunked(super().prepare(records), _RECORDS_ENCODED_AT_ONCE):
-            self._vectors.of(self._with_scene(record)[1] for record in batch)
+            self._vectors.of(_sentences(self._with_scene(record)[1] for record in batch))
             yield from batch
 
     def build(self, record: Record) -> Instance:
@@ -148,6 +151,11 @@ class SceneGraphBuilder(SceneBuilder):
         return {"tokens": SequencesField(sequences), "scene": self._graph(scene, sequences)}
 
     def _graph(self, scene: Scene, sequences: Sequences) -> SceneGraphField:
-        vectors = self._vectors.of([scene]) if self._vectors else None
+        vectors = self._vectors.of(_sentences([scene])) if self._vectors else None
         relations = self.restorer.relations
         return SceneGraphField(scene, sequences, self._word_pieces, relations, vectors)
+
+
+def _sentences(scenes: Iterable[Scene]) -> list[str]:
+    """The knowledge, and "" for a batch that has none."""
+    return ["", *(text for scene in scenes for e in scene.events for text in e.knowledge.values())]

@@ -1,4 +1,4 @@
-"""Sentence vectors from a transformer that is not trained."""
+"""Sentence vectors from a transformer."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -37,6 +37,10 @@ class SentenceEmbedder:
             tokenizer = AutoTokenizer.from_pretrained(self._model_name, **MARKERS_AS_TEXT)
         return tokenizer, checkpoints.for_inference(model)
 
+    @property
+    def model(self) -> Any:
+        return self._parts[1]
+
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
         """At unit length. Shape: (texts, dim)"""
         return torch.nn.functional.normalize(self.means(texts))
@@ -44,17 +48,24 @@ class SentenceEmbedder:
     @torch.no_grad()
     def means(self, texts: Sequence[str]) -> torch.Tensor:
         """Shape: (texts, dim)"""
-        tokenizer, model = self._parts
-        pieces = tokenizer(list(texts), truncation=True, max_length=_MAX_WORD_PIECES)["input_ids"]
+        pieces, model = self.pieces(texts), self.model
         vectors = torch.empty(len(texts), model.config.hidden_size)
         by_length = sorted(range(len(texts)), key=lambda n: len(pieces[n]))
         # A CPU loses more to padding than to another call.
         for rows in chunked(by_length, 32 if model.device.type == "cpu" else 512):
-            batch = [torch.tensor(pieces[n] or [0]) for n in rows]
-            ids = pad_sequence(batch, batch_first=True, padding_value=-1).to(model.device)
-            states = model(ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
-            vectors[rows] = masked_mean(states, ids[..., None] >= 0, 1).cpu()
+            vectors[rows] = self.pool([pieces[n] for n in rows]).cpu()
         return vectors
+
+    def pieces(self, texts: Sequence[str]) -> list[list[int]]:
+        tokenizer, _ = self._parts
+        return tokenizer(list(texts), truncation=True, max_length=_MAX_WORD_PIECES)["input_ids"]
+
+    def pool(self, pieces: Sequence[list[int]]) -> torch.Tensor:
+        """One batch's means, on the model's device and with gradients. Shape: (texts, dim)"""
+        rows = [torch.tensor(row or [0]) for row in pieces]
+        ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(self.model.device)
+        states = self.model(ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
+        return masked_mean(states, ids[..., None] >= 0, 1)
 
     def embed_once(self, texts: Sequence[str], what: str) -> torch.Tensor:
         """`embed` at half precision, cached in parts so that a killed run resumes."""

@@ -1,6 +1,7 @@
 """ATOMIC's many ways to write a person, or no answer."""
 
 import re
+from collections.abc import Iterable
 
 PLACEHOLDER = re.compile(r"\bPerson([XYZ])\b")
 
@@ -15,6 +16,7 @@ _SPELLING = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_PLAIN_WORDS = {"X": "someone", "Y": "another person", "Z": "a third person"}
 _GLUED = re.compile(r"(?<=\w)(?=person[xyz])|(?<=person[xyz])(?=\w\w)", re.IGNORECASE)
 _NO_ANSWER = re.compile(r"(to )?(none|non|no|nil|null|nothing|n/?a|unknown)?", re.IGNORECASE)
 
@@ -35,3 +37,8 @@ def clean_answer(text: str) -> str | None:
     if _NO_ANSWER.fullmatch(text) or "__" in text or not any(map(str.isalpha, text)):
         return None
     return text
+
+
+def plain(texts: Iterable[str]) -> list[str]:
+    """For a sentence embedder, which knows words and not placeholders."""
+    return [PLACEHOLDER.sub(lambda match: _PLAIN_WORDS[match[1]], text) for text in texts]

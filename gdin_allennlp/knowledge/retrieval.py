@@ -1,9 +1,8 @@
 """Knowledge from the nearest events of a base."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, Optional
 
 import torch
@@ -12,14 +11,11 @@ from more_itertools import chunked, map_reduce
 from gdin_allennlp import archive
 from gdin_allennlp.cache import digest
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import write_whole
+from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
-from gdin_allennlp.knowledge.grammar import standard_form
-from gdin_allennlp.knowledge.placeholders import PLACEHOLDER
+from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
-from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
 
-_PLAIN_WORDS = {"X": "someone", "Y": "another person", "Z": "a third person"}
 _QUERIES_AT_ONCE = 512
 
 
@@ -58,7 +54,6 @@ class ConsensusRetrieval(KnowledgeSource):
     ) -> None:
         if neighbours < 1 or temperature <= 0:
             raise SettingsError('Retrieval needs "neighbours" and "temperature" above 0.')
-        self._name = path or "The built-in knowledge base"
         self._embedder = SentenceEmbedder(
             archive.carry_folder(serialization_dir, "embedder", embedder)
         )
@@ -67,17 +62,18 @@ class ConsensusRetrieval(KnowledgeSource):
         self._event_weight = event_weight
         self._frequency_weight = frequency_weight
         self._indexes: dict[str, _Index] = {}
-        self._base = _load_base(path, serialization_dir)
+        self._base = Answers(path, serialization_dir)
 
     def fingerprint(self) -> str:
         weights = (self._temperature, self._event_weight, self._frequency_weight)
-        return digest("retrieval", self._base, self._embedder.revision, self._neighbours, weights)
+        base = self._base.by_relation
+        return digest("retrieval", base, self._embedder.revision, self._neighbours, weights)
 
     def answer(self, queries: Sequence[Query]) -> list[str | None]:
         if not queries:
             return []
         events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
-        vectors = self._embedder.embed(_plain(events))
+        vectors = self._embedder.embed(plain(events))
         answers: list[str | None] = [None] * len(queries)
         for relation, group in map_reduce(enumerate(queries), lambda q: q[1].relation).items():
             index = self._index(relation)
@@ -104,53 +100,20 @@ class ConsensusRetrieval(KnowledgeSource):
 
     @cached_property
     def _event_vectors(self) -> dict[str, torch.Tensor]:
-        events = sorted({event for by_event in self._base.values() for event in by_event})
-        return dict(zip(events, self._embedder.embed_once(_plain(events), "events"), strict=True))
+        events = self._base.events
+        return dict(zip(events, self._embedder.embed_once(plain(events), "events"), strict=True))
 
     def _index(self, relation: str) -> _Index:
         if relation not in self._indexes:
-            by_event = {
-                event: usable
-                for event, answers in self._base.get(relation, {}).items()
-                if (usable := [form for a in answers if (form := standard_form(relation, a))])
-            }
-            if not by_event:
-                raise SettingsError(
-                    f"{self._name} has no usable {relation} answers. Add some, or leave it out of "
-                    f'the restorer\'s "relations". The base has: {", ".join(sorted(self._base))}.'
-                )
+            if not (by_event := self._base.usable(relation)):
+                raise self._base.lacks(relation)
             counts = Counter(answer for answers in by_event.values() for answer in answers)
             numbers = {answer: number for number, answer in enumerate(counts)}
             self._indexes[relation] = _Index(
                 events=torch.stack([self._event_vectors[event] for event in by_event]),
                 answers_of=[[numbers[a] for a in answers] for answers in by_event.values()],
                 answers=list(numbers),
-                answer_vectors=self._embedder.embed_once(_plain(numbers), relation),
+                answer_vectors=self._embedder.embed_once(plain(numbers), relation),
                 log_counts=torch.tensor([*counts.values()]).log(),
             )
         return self._indexes[relation]
-
-
-def _plain(texts: Iterable[str]) -> list[str]:
-    """The embedder knows words, not placeholders."""
-    return [PLACEHOLDER.sub(lambda match: _PLAIN_WORDS[match[1]], text) for text in texts]
-
-
-def _load_base(path: str | None, serialization_dir: str | None) -> dict[str, dict[str, list[str]]]:
-    """Answers by relation and event. A run copies its base, and its archive reads that copy."""
-    carried: Path | None = None
-    if serialization_dir:
-        carried = archive.carried_path(serialization_dir, "knowledge", path).with_suffix(".tsv")
-    if carried and carried.exists():
-        # Exactly as written: a later release may clean answers differently.
-        lines = carried.read_text(encoding="utf-8").splitlines()
-        triples = [Triple(*line.split("\t")) for line in lines]
-    else:
-        triples = list(dict.fromkeys(read_triples(find_files(path or BUILT_IN))))
-        if serialization_dir and carried and archive.is_training(serialization_dir):
-            with write_whole(carried) as stream:
-                stream.writelines("\t".join(triple) + "\n" for triple in triples)
-    base: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for event, relation, answer in triples:
-        base[relation].setdefault(event, []).append(answer)
-    return dict(base)

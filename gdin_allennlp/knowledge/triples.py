@@ -21,7 +21,7 @@ SOCIAL_RELATIONS = (
 )
 
 _RELATIONS = {relation.lower(): relation for relation in SOCIAL_RELATIONS}
-_TRAINING_SPLITS = ("v4_atomic_trn.csv", "train.tsv")
+_TRAINING_SPLITS = ("v4_atomic_trn.csv", "atomic_trn_sample.tsv", "train.tsv")
 _HEADERS = (
     {"event", "head", "headevent", "inputtext"},
     {"relation", "prefix"},

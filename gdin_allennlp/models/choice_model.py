@@ -19,6 +19,12 @@ _MARGIN_OVER_CHANCE = 0.03
 _WEIGHT_OF_LOSS = 1e-6
 
 
+def mean_loss(scores: Tensor, label: Tensor) -> Tensor:
+    """Over the records that have a label. A padded choice must score minus infinity."""
+    total = torch.nn.functional.cross_entropy(scores, label, ignore_index=NO_LABEL, reduction="sum")
+    return total / (label != NO_LABEL).sum().clamp(min=1)
+
+
 class ChoiceModel(Model):
     default_predictor = "choice"
     counts_every_record = True  # See compat/distributed.py.
@@ -33,17 +39,13 @@ class ChoiceModel(Model):
     ) -> dict[str, Any]:
         """A softmax over the real choices. `scores` and `is_choice` are (batch, choices)."""
         scores = scores.float().masked_fill(~is_choice, -torch.inf)
-        losses = torch.nn.functional.cross_entropy(
-            scores, label, ignore_index=NO_LABEL, reduction="sum"
-        )
+        loss = mean_loss(scores, label)
+        losses = loss.detach() * (label != NO_LABEL).sum()
         # Counted later, so that a GPU need not wait for the host here.
-        self._uncounted.append((scores.argmax(-1) == label, losses.detach(), metadata))
+        self._uncounted.append((scores.argmax(-1) == label, losses, metadata))
         if not self.training:
             self._count()
-        return {
-            "probs": scores.softmax(-1),
-            "loss": losses / (label != NO_LABEL).sum().clamp(min=1),
-        }
+        return {"probs": scores.softmax(-1), "loss": loss}
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
         """The loss is the batch's, not a record's."""

@@ -61,6 +61,12 @@ class GdinMultipleChoice(ChoiceModel):
         metadata: list[dict[str, Any]],
         scene: Optional[SceneGraph] = None,
     ) -> dict[str, Any]:
+        scores, output = self._score(tokens, summary_positions, scene)
+        return {**output, **self._choose(scores, summary_positions != ABSENT, label, metadata)}
+
+    def _score(
+        self, tokens: TextFieldTensors, summary_positions: Tensor, scene: Optional[SceneGraph]
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         # Shape: (batch, choices)
         is_choice = summary_positions != ABSENT
         # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
@@ -76,8 +82,7 @@ class GdinMultipleChoice(ChoiceModel):
             features = torch.cat([vector[rows], features], dim=-1)
             if weights is not None:
                 output["event_weights"] = weights.float()[rows]
-        scores = self.scorer(self._dropout(features)).squeeze(-1)
-        return {**output, **self._choose(scores, is_choice, label, metadata)}
+        return self.scorer(self._dropout(features)).squeeze(-1), output
 
     def _encode_scene(
         self, states: Tensor, scene: Optional[SceneGraph]

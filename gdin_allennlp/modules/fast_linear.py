@@ -8,6 +8,11 @@ from gdin_allennlp.compat.versions import PINNED
 _ROWS_THAT_PAY = 48
 
 
+def cpu_has_bf16() -> bool:
+    """Elsewhere bf16 is emulated, and slower than fp32."""
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
 def speed_up_linears(model: nn.Module) -> None:
     """Where the CPU has AVX-512. The parameters stay as they are."""
     has_avx512 = not PINNED and torch.backends.cpu.get_cpu_capability() == "AVX512"

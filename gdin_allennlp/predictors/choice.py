@@ -15,7 +15,7 @@ from gdin_allennlp.schema import Json, Record
 
 logger = logging.getLogger(__name__)
 
-_OUTPUTS = ("prediction", "answer", "probs", "truncated", "event_weights")
+_OUTPUTS = ("prediction", "answer", "probs", "scene_probs", "truncated", "event_weights")
 _PIECES_AT_ONCE = 3000
 
 
@@ -119,6 +119,8 @@ def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
     record.update(
         prediction=best, answer=choices[best], probs=probs.tolist(), truncated=metadata["truncated"]
     )
+    if "scene_probs" in output:
+        record["scene_probs"] = output["scene_probs"][: len(choices)].tolist()
     if "event_weights" in output:
         events = len(record["scene"]["events"])
         rows = output["event_weights"][: len(choices)].tolist()

@@ -72,7 +72,7 @@ class SceneRestorer(FromParams):
             raise SettingsError(
                 f'"relations" has {unknown[0]}, which is none of {", ".join(SOCIAL_RELATIONS)}.'
             )
-        self._knowledge = knowledge or ConsensusRetrieval(serialization_dir=serialization_dir)
+        self.knowledge = knowledge or ConsensusRetrieval(serialization_dir=serialization_dir)
         self._coreference = coreference or RuleResolver()
         self._spacy_model = spacy_model
         self._nouns = lexicon.person_nouns(person_nouns or ())
@@ -111,7 +111,7 @@ class SceneRestorer(FromParams):
 
     @cached_property
     def _fingerprint(self) -> str | None:
-        knowledge = self._knowledge.fingerprint() if self.relations else "none"
+        knowledge = self.knowledge.fingerprint() if self.relations else "none"
         coreference = self._coreference.fingerprint()
         if knowledge is None or coreference is None:
             return None
@@ -121,7 +121,7 @@ class SceneRestorer(FromParams):
             digest_files(path for pattern in patterns for path in package.glob(pattern)),
             [version(library) for library in ("spacy", "lemminflect", "transformers")],
             parsing.pipeline_version(self._spacy_model),
-            [type(part).__qualname__ for part in (self._knowledge, self._coreference)],
+            [type(part).__qualname__ for part in (self.knowledge, self._coreference)],
             [knowledge, coreference, self.relations, sorted(self._nouns)],
         )
 
@@ -140,9 +140,7 @@ class SceneRestorer(FromParams):
             check_events(len(parse.events), f'{origins[passage]}: "passage"')
         drafts = [list(self._draft(parse)) for parse in parses]
         queries = list(dict.fromkeys(q for ds in drafts for d in ds for q in self._queries(d)))
-        answers = (
-            dict(zip(queries, self._knowledge.answer(queries), strict=True)) if queries else {}
-        )
+        answers = dict(zip(queries, self.knowledge.answer(queries), strict=True)) if queries else {}
 
         def finish(draft: _Draft) -> Event:
             sentences = {

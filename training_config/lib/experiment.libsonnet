@@ -12,7 +12,7 @@ function(
   batch_size=16,
   seed=1,
   loops=2,
-  knowledge=sources.built_in,
+  knowledge=if variant == 'best' then sources.regression() else sources.built_in,
   relations=['xIntent', 'xEffect', 'oEffect', 'xAttr'],
   start_from=null,
 )
@@ -28,6 +28,11 @@ function(
       builder: { type: 'scene_graph', restorer: restorer },
       scene_encoder: { type: 'gdin', loops: loops, relations: relations },
     },
+    best: { builder: { type: 'knowledge_match', restorer: restorer }, scene_encoder: null },
+  };
+  local matching = {
+    model+: { type: 'match_mc', matcher: { relations: std.length(relations), dim: 384 } },
+    trainer+: { optimizer+: { parameter_groups: [[['^matcher'], { lr: 0.2 }]] } },
   };
   training(lr, epochs, batch_size, seed) {
     dataset_reader: {
@@ -48,4 +53,6 @@ function(
     // Story Cloze's stories are of about one length as they are.
     data_loader+: { type: if data == 'story_cloze' then 'multiprocess' else 'bucketed' },
     trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },
-  } + if data == 'jsonl' then { type: 'hold_out' } else {}
+  }
+  + (if variant == 'best' then matching else {})
+  + (if data == 'jsonl' then { type: 'hold_out' } else {})

@@ -1,0 +1,52 @@
+"""A knowledge base's answers, by relation and event."""
+
+from pathlib import Path
+
+from gdin_allennlp import archive
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.files import write_whole
+from gdin_allennlp.knowledge.grammar import standard_form
+from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
+
+
+class Answers:
+    """A run copies its base, and its archive reads that copy. With no `path`, the built-in one."""
+
+    def __init__(self, path: str | None, serialization_dir: str | None) -> None:
+        self._name = path or "The built-in knowledge base"
+        self.by_relation: dict[str, dict[str, list[str]]] = {}
+        for event, relation, answer in _triples(path, serialization_dir):
+            self.by_relation.setdefault(relation, {}).setdefault(event, []).append(answer)
+
+    @property
+    def events(self) -> list[str]:
+        return sorted({event for by_event in self.by_relation.values() for event in by_event})
+
+    def usable(self, relation: str) -> dict[str, list[str]]:
+        """Each event's answers that can be said of a person, in standard form."""
+        return {
+            event: forms
+            for event, answers in self.by_relation.get(relation, {}).items()
+            if (forms := [form for a in answers if (form := standard_form(relation, a))])
+        }
+
+    def lacks(self, relation: str) -> SettingsError:
+        return SettingsError(
+            f"{self._name} has no usable {relation} answers. Add some, or leave it out of the "
+            f'restorer\'s "relations". The base has: {", ".join(sorted(self.by_relation))}.'
+        )
+
+
+def _triples(path: str | None, serialization_dir: str | None) -> list[Triple]:
+    carried: Path | None = None
+    if serialization_dir:
+        carried = archive.carried_path(serialization_dir, "knowledge", path).with_suffix(".tsv")
+    if carried and carried.exists():
+        # Exactly as written: a later release may clean answers differently.
+        lines = carried.read_text(encoding="utf-8").splitlines()
+        return [Triple(*line.split("\t")) for line in lines]
+    triples = list(dict.fromkeys(read_triples(find_files(path or BUILT_IN))))
+    if serialization_dir and carried and archive.is_training(serialization_dir):
+        with write_whole(carried) as stream:
+            stream.writelines("\t".join(triple) + "\n" for triple in triples)
+    return triples
