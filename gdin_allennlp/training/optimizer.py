@@ -1,6 +1,6 @@
 """AdamW in one pass over the weights."""
 
-from typing import Optional
+from typing import Any, Optional
 
 import torch
 from allennlp.training.optimizers import Optimizer, ParameterGroupsType, make_parameter_groups
@@ -10,7 +10,11 @@ from gdin_allennlp.compat.versions import PINNED
 
 @Optimizer.register("fused_adamw")
 class FusedAdamW(Optimizer, torch.optim.AdamW):
-    """The same settings and updates as `adamw`."""
+    """The same settings and updates as `adamw`.
+
+    `group_grad_norm` clips each parameter group's gradient on its own. The trainer's `grad_norm`
+    would scale every group by what the largest needs.
+    """
 
     def __init__(
         self,
@@ -21,7 +25,15 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
         eps: float = 1e-8,
         weight_decay: float = 0.01,
         amsgrad: bool = False,
+        group_grad_norm: Optional[float] = None,
     ) -> None:
         groups = make_parameter_groups(model_parameters, parameter_groups)
         fused = {} if PINNED else {"fused": True}
         super().__init__(groups, lr, betas, eps, weight_decay, amsgrad, **fused)
+        self._group_grad_norm = group_grad_norm
+
+    def step(self, closure: Any = None) -> Any:
+        if self._group_grad_norm is not None:
+            for group in self.param_groups:
+                torch.nn.utils.clip_grad_norm_(group["params"], self._group_grad_norm)
+        return super().step(closure)

@@ -76,6 +76,21 @@ def test_the_scene_learns_though_its_weight_is_nothing(tiny_encoder, tmp_path):
     assert sum(p["scene_probs"][p["label"]] for p in predictions) / len(predictions) > 0.6
 
 
+def test_the_two_parts_learn_as_they_would_alone(tiny_encoder, tmp_path):
+    def weights(name, variant, **model):
+        config = small_config(tiny_encoder(), f"jsonl/minilm_{variant}")
+        config["model"].update(model)
+        config["data_loader"]["shuffle"] = False
+        return torch.load(train(config, tmp_path / name).with_name("best.th"))
+
+    both, lm, noisier = weights("a", "best"), weights("b", "lm"), weights("c", "best", dropout=0.7)
+    assert torch.allclose(both["scorer.weight"], lm["scorer.weight"], atol=1e-4)
+    assert not torch.allclose(both["scorer.weight"], noisier["scorer.weight"], atol=1e-4)
+    assert (
+        torch.equal(both["matcher.pairs"], noisier["matcher.pairs"]) and both["matcher.pairs"].any()
+    )
+
+
 def test_the_models_own_scene_gives_the_same_answer(best, predictor, tmp_path, caplog):
     run_gdin("restore", STORIES, "-o", tmp_path / "scenes.jsonl", "--config", best)
     again = Predictor.from_path(best).predict_json(read_jsonl(tmp_path / "scenes.jsonl")[1])
