@@ -69,6 +69,8 @@ class RecordReader(DatasetReader):
             raise SettingsError(f'"heldout_share" is {heldout_share}, but must be from 0 to 1.')
         if self.serialization_dir:
             archive.mark_or_check_version(self.serialization_dir)
+        # AllenNLP would cut each shard to an equal part of it, and ours are not quite equal.
+        self._max_records, self.max_instances = self.max_instances, None
         self.instance_builder = instance_builder
         self.columns = ColumnMap(columns, labels)
         self._needs_labels = needs_labels
@@ -103,7 +105,7 @@ class RecordReader(DatasetReader):
         """What this process and this loader worker read, chosen before any costly work."""
 
         def records() -> Iterator[Record]:
-            return islice(self.records(file_path, self._needs_labels), self.max_instances)
+            return islice(self.records(file_path, self._needs_labels), self._max_records)
 
         process, worker = self.get_distributed_info(), self.get_worker_info()
         rank, ranks = (process.global_rank, process.world_size) if process else (0, 1)

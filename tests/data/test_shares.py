@@ -2,9 +2,12 @@ import json
 from collections import Counter
 
 import pytest
+from allennlp.data.dataset_readers.dataset_reader import WorkerInfo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gdin_allennlp.data.instance_builders import PassageBuilder
+from gdin_allennlp.data.record_reader import RecordReader
 from gdin_allennlp.data.shares import shard, split
 from gdin_allennlp.schema import Record
 from tests.support import predict, small_config, train, write_jsonl
@@ -32,6 +35,16 @@ def test_shards_are_even_hold_each_record_once_and_keep_passages_whole(passages,
     assert max(map(len, shards)) - min(map(len, shards)) <= min(max(sizes.values()), worth)
     homes = Counter(text for part in shards for text in {r.text for r in part})
     assert all(homes[text] == 1 for text, size in sizes.items() if size <= worth)
+
+
+def test_workers_read_all_of_max_instances_though_their_shards_differ(tiny_encoder, tmp_path):
+    passages = [0, 0, 0, 1, 1, 1, 2, 2, 3, 3]
+    path = write_jsonl(tmp_path / "a.jsonl", [fields(p, n) for n, p in enumerate(passages)])
+    reader, read = RecordReader(PassageBuilder(tiny_encoder()), max_instances=8), []
+    for number in range(2):
+        reader._set_worker_info(WorkerInfo(2, number))
+        read += [instance["metadata"]["record"]["id"] for instance in reader.read(path)]
+    assert sorted(read) == list(range(8))
 
 
 @given(st.sets(st.integers(0, 999), min_size=5, max_size=12), st.integers(0, 9))
