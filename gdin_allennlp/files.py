@@ -52,6 +52,10 @@ def read_lines(path: str | Path, name: str | None = None) -> Iterator[str]:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
+def is_same_file(one: str | Path, other: str | Path) -> bool:
+    return Path(one).exists() and Path(other).exists() and Path(one).samefile(other)
+
+
 def is_unicode(text: str) -> bool:
     """False if the text holds an undecoded byte or half of a surrogate pair."""
     try:

@@ -15,7 +15,7 @@ from more_itertools import map_reduce
 from gdin_allennlp.cache import digest
 from gdin_allennlp.comparison import difference, mcnemar
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import write_whole
+from gdin_allennlp.files import is_same_file, write_whole
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.predictions import Prediction
 from gdin_allennlp.schema import Json, Record
@@ -40,11 +40,7 @@ def run(
     a: str, b: str, as_json: bool = False, by: str | None = None, csv_path: str | None = None
 ) -> None:
     files = _expand(a), _expand(b)
-    if (
-        csv_path
-        and Path(csv_path).exists()
-        and any(map(Path(csv_path).samefile, files[0] + files[1]))
-    ):
+    if csv_path and any(is_same_file(csv_path, file) for file in files[0] + files[1]):
         raise SettingsError(f"{csv_path} is an input file. Write the table to another.")
     report = compare(*files, by)
     if csv_path:

@@ -4,14 +4,13 @@ import json
 import sys
 from collections import Counter
 from contextlib import nullcontext
-from pathlib import Path
 
 from tqdm import tqdm
 
 from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.data.record_reader import open_records
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import write_whole
+from gdin_allennlp.files import is_same_file, write_whole
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.scenes import SceneRestorer
 
@@ -21,8 +20,7 @@ def run(source: str, output: str, config: str | None = None, archive: str | None
     restorer, columns = load_restorer(settings) if settings else (SceneRestorer(), ColumnMap())
     file = open_records(source, needs_choices=False, columns=columns)
     total = file.check()
-    in_place = Path(output).exists() and Path(source).exists() and Path(output).samefile(source)
-    if in_place and not source.lower().endswith(".jsonl"):
+    if is_same_file(output, source) and not source.lower().endswith(".jsonl"):
         raise SettingsError(f"{output} is the input file. Write the scenes to another.")
     counts: Counter[str] = Counter()
     with nullcontext(sys.stdout) if output == "-" else write_whole(output) as stream:

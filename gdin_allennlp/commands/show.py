@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import write_whole
+from gdin_allennlp.files import is_same_file, write_whole
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.predictions import Prediction
@@ -17,7 +17,7 @@ MAX_RECORDS = 10_000
 
 
 def run(source: str, output: str, ids: list[str] | None = None, config: str | None = None) -> None:
-    if Path(output).exists() and Path(source).exists() and Path(output).samefile(source):
+    if is_same_file(output, source):
         raise SettingsError(f"{output} is the input file. Write the page to another.")
     restorer, columns = None, ColumnMap()
     if config:  # AllenNLP takes ten seconds to import, and a file with scenes does not need it.

@@ -5,6 +5,7 @@ from typing import Optional
 import torch
 from allennlp.common import Lazy
 from allennlp.modules import Seq2VecEncoder, TokenEmbedder
+from allennlp.nn.util import masked_mean
 from torch import Tensor
 
 from gdin_allennlp.modules.gdin import Gdin
@@ -47,8 +48,8 @@ class SceneEmbedder(TokenEmbedder):
         sentences, rows = all_rows.unique(dim=0, return_inverse=True)
         is_piece = sentences != ABSENT
         is_piece[:, 0] = True
-        pieces = self.transformer(sentences.clamp(min=0), is_piece) * is_piece[..., None]
-        knowledge = pieces.sum(1) / is_piece.sum(1, keepdim=True)
+        pieces = self.transformer(sentences.clamp(min=0), is_piece)
+        knowledge = masked_mean(pieces, is_piece[..., None], 1)
         rows = rows[1:].view(scene_knowledge.shape[:3])
         rows = rows.masked_fill(scene_knowledge[..., 0] == ABSENT, ABSENT)
         spans, roles, entities = scene_nodes.split(2, dim=-1)
