@@ -98,7 +98,10 @@ def atomic_losses(model, job):
             return [names.get(piece, piece) for piece in sequence]
 
         if job["pretrain"] == "dual":
-            drawn = [groups[k][numpy.random.randint(len(groups[k]), size=64)] for k in random.choices(kind, k=2)]
+            drawn = [
+                groups[k][numpy.random.randint(len(groups[k]), size=64)]
+                for k in random.choices(kind, k=2)
+            ]
             drawn = numpy.concatenate(drawn)
             rows = [*ATOMIC["events"][drawn[:, 0]], *drawn[:, 2]]
             states, segments = model.encoder([(named(pieces(int(r))), []) for r in rows])
@@ -131,7 +134,9 @@ def new_model(job):
 @torch.no_grad()
 def predict(model, index, swapped=False):
     model.eval()
-    return torch.cat([model.stories(part.tolist(), swapped) for part in index.split(32)]).diff()[:, 0]
+    return torch.cat([model.stories(part.tolist(), swapped) for part in index.split(32)]).diff()[
+        :, 0
+    ]
 
 
 def run(job):
@@ -142,10 +147,13 @@ def run(job):
         model = new_model(job)
         curve = fit(model, atomic_losses(model, job), job["steps"], job.get("lr", 2e-4))
         torch.save(model.state_dict(), f"{FOLDER}/{job['name']}.pt")
-        return curve, float(((predict(model, torch.arange(600)) > 0) == LABELS[:600]).float().mean())
-    halves = torch.tensor(numpy.random.default_rng(seed).permutation(total)).tensor_split(2)
+        return curve, float(
+            ((predict(model, torch.arange(600)) > 0) == LABELS[:600]).float().mean()
+        )
+    order = torch.tensor(numpy.random.default_rng(seed).permutation(total))
     scores = torch.zeros(2, total)
-    for kept, held in (halves, halves[::-1]):
+    for held in order.tensor_split(job.get("folds", 2))[::-1]:
+        kept = order[~torch.isin(order, held)]
         model, kept, epochs = new_model(job), kept[: job.get("stories")], job.get("epochs", 3)
         losses = (
             F.cross_entropy(model.stories(index.tolist()), LABELS[index])
