@@ -1,0 +1,31 @@
+"""Reading results/, and writing figures as the docs show them."""
+
+import json
+
+import numpy
+
+from benchmarks import ROOT
+from gdin_allennlp.comparison import difference
+from gdin_allennlp.schema import Json
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def gain(a: numpy.ndarray, b: numpy.ndarray) -> str:
+    """B less A in points, with its interval. Both are (runs, stories)."""
+    found = difference(a, b, range(a.shape[1]))
+    points, low, high = (100 * value for value in (found.difference, *found.interval))
+    return f"{points:+.1f} ({low:+.1f} to {high:+.1f})".replace("-", "−")
+
+
+def runs(data: str, name: str) -> list[Json]:
+    paths = sorted((ROOT / "results" / data).glob(f"{name}.*.json"))
+    return [json.loads(path.read_text()) for path in paths]
+
+
+def cost(result: Json) -> str:
+    machine = result["hardware"].removeprefix("AMD EPYC, ").replace("1 threads", "1 thread")
+    precision = ", bf16" * result["overrides"].get("trainer.use_amp", False)
+    return f"{result['training_minutes']} min, {result['peak_memory_gb']} GB; {machine}{precision}"
