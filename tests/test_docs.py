@@ -38,7 +38,11 @@ def home(archive, tiny_encoder, tmp_path, monkeypatch):
     for config in tmp_path.rglob("*.*sonnet"):
         text = config.read_text().replace("sentence-transformers/all-MiniLM-L6-v2", tiny_encoder())
         base = f"{{ type: 'retrieval', path: '{KNOWLEDGE}' }}"
-        config.write_text(text.replace("dim=384", "dim=16").replace("{ type: 'retrieval' }", base))
+        learnt = f"'regression', path: '{KNOWLEDGE}', embedder: '{tiny_encoder()}'"
+        text = text.replace("'regression', path: path", learnt)
+        config.write_text(
+            re.sub(r"(?<=dim)(=|: )384", r"\g<1>16", text).replace("{ type: 'retrieval' }", base)
+        )
     Path("runs/demo/model").mkdir(parents=True)
     shutil.copy(archive, "runs/demo/model")
     for name in ("mine", "test", "new"):

@@ -75,6 +75,16 @@ def test_loader_workers_restore_scenes_for_it(config, tmp_path, empty_cache, sta
     assert len(predict(train(config, tmp_path / "run"), STORIES, tmp_path / "out")) == 6
 
 
+def test_best_learns_its_knowledge_there_and_predicts_as_on_the_cpu(encoder, tmp_path):
+    config = small_config(encoder, "jsonl/minilm_best")
+    config["model"]["matcher"]["dim"] = 32
+    config["trainer"].update(cuda_device=0, use_amp=True)
+    archive = train(config, tmp_path / "run")
+    on_gpu = predict(archive, STORIES, tmp_path / "gpu", "--cuda-device", 0, "--batch-size", 4)
+    for one, other in zip(predict(archive, STORIES, tmp_path / "cpu"), on_gpu, strict=True):
+        assert other["probs"] == pytest.approx(one["probs"], abs=1e-3)
+
+
 def test_the_scene_never_waits_for_the_gpu(config):
     reader = DatasetReader.from_params(Params(config["dataset_reader"]))
     model = Model.from_params(Params(config["model"]), vocab=Vocabulary()).cuda()

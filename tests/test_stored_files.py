@@ -7,12 +7,19 @@ from tests.support import FIXTURES, predict, read_jsonl, run_gdin, write_jsonl
 STORED = FIXTURES / "format_1"
 
 
-def test_an_archive_predicts_what_it_did_from_the_scenes_that_it_saw(tmp_path):
-    expected = read_jsonl(STORED / "predictions.jsonl")
-    actual = predict(STORED / "model.tar.gz", STORED / "predictions.jsonl", tmp_path / "out")
+@pytest.mark.parametrize(
+    ("archive", "file", "tolerance"),
+    # `best` keeps its knowledge in half precision, which rounds differently on another machine.
+    [("model.tar.gz", "predictions.jsonl", 1e-5), ("best.tar.gz", "best_predictions.jsonl", 1e-3)],
+)
+def test_an_archive_predicts_what_it_did_from_the_scenes_that_it_saw(
+    tmp_path, archive, file, tolerance
+):
+    expected = read_jsonl(STORED / file)
+    actual = predict(STORED / archive, STORED / file, tmp_path / "out")
     for old, new in zip(expected, actual, strict=True):
         assert new["scene"] == old["scene"]
-        assert new["probs"] == pytest.approx(old["probs"], abs=1e-5)
+        assert new["probs"] == pytest.approx(old["probs"], abs=tolerance)
 
 
 def test_an_archive_restores_from_the_knowledge_that_it_carries(tmp_path):

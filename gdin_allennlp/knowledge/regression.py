@@ -136,7 +136,7 @@ class KnowledgeRegression(KnowledgeSource):
         return self._to_carry.read_bytes()
 
     def _cached_or_trained(self) -> bytes:
-        code = digest_files([Path(regression_training.__file__)])
+        code = digest_files(Path(__file__).parent.glob("*.py"))
         key = digest(code, self._base.by_relation, self._untrained.revision, self._recipe)
         cache = Cache()
         if not (stored := cache.get([key])):

@@ -1,7 +1,9 @@
 import json
+import os
 import re
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
@@ -78,3 +80,23 @@ def test_uneven_shards_lose_no_record_and_restore_no_scene_twice(tiny_encoder, t
     assert {name: metrics[f"best_validation_{name}"] for name in alone} == pytest.approx(
         alone, abs=1e-5
     )
+
+
+def test_the_processes_of_a_best_run_share_the_knowledge_that_it_carries(tiny_encoder, tmp_path):
+    config = small_config(tiny_encoder(), "jsonl/minilm_best")
+    config["train_data_path"] = str(write_jsonl(tmp_path / "train.jsonl", TRAIN))
+    config["distributed"] = {"cuda_devices": [-1, -1]}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    result = subprocess.run(
+        [sys.executable, "-m", "allennlp", "train", "config.json", "-s", "run"],
+        cwd=tmp_path,
+        env={**os.environ, "GDIN_CACHE": str(tmp_path / "cache")},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert re.findall(STRAY, result.stdout + result.stderr) == []
+    assert (result.stdout + result.stderr).count("Learning the knowledge base") == 1
+    with tarfile.open(tmp_path / "run/model.tar.gz") as archive:
+        assert sum(name.startswith("gdin/regression-") for name in archive.getnames()) == 1

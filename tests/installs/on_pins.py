@@ -32,24 +32,21 @@ overrides = {
     "trainer.optimizer.lr": 0.01,
     "trainer.num_epochs": 30,
 }
-for command in (
-    ["gdin", "configs"],
-    [
-        "allennlp",
-        "train",
-        "training_config/jsonl/minilm_gdin.jsonnet",
-        "-s",
-        "run",
-        "-o",
-        json.dumps(overrides),
-    ],
-    ["allennlp", "predict", "run/model.tar.gz", stories, "--output-file", "out.jsonl", "--silent"],
-    ["gdin", "show", "out.jsonl", "-o", "out.html"],
-    ["gdin", "compare", "out.jsonl", "out.jsonl"],
-):
-    subprocess.run(command, check=True)
-
-predictions = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
-assert [p["prediction"] for p in predictions] == [p["label"] for p in predictions]
-assert predictions[0]["scene"]["events"][0]["knowledge"]["xAttr"].startswith("Mia is")
+regression = {
+    "dataset_reader.instance_builder.restorer.knowledge": {"type": "regression", **knowledge},
+    "model.matcher.dim": 32,
+}
+subprocess.run(["gdin", "configs"], check=True)
+for variant, settings in (("gdin", overrides), ("best", {**overrides, **regression})):
+    config, archive = f"training_config/jsonl/minilm_{variant}.jsonnet", f"{variant}/model.tar.gz"
+    for command in (
+        ["allennlp", "train", config, "-s", variant, "-o", json.dumps(settings)],
+        ["allennlp", "predict", archive, stories, "--output-file", "out.jsonl", "--silent"],
+        ["gdin", "show", "out.jsonl", "-o", "out.html"],
+        ["gdin", "compare", "out.jsonl", "out.jsonl"],
+    ):
+        subprocess.run(command, check=True)
+    predictions = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+    assert [p["prediction"] for p in predictions] == [p["label"] for p in predictions]
+    assert predictions[0]["scene"]["events"][0]["knowledge"]["xAttr"].startswith("Mia is")
 print("It trains and predicts on AllenNLP's own pins.")

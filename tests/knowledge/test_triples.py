@@ -50,6 +50,12 @@ def test_atomics_download_gives_its_training_split_only(tmp_path, monkeypatch):
     assert read(tmp_path / "atomic_data.tgz") == EXPECTED
 
 
+def test_a_sample_of_train_is_not_read_with_the_test_split_beside_it(tmp_path):
+    (tmp_path / "atomic_trn_sample.tsv").write_text("".join("\t".join(t) + "\n" for t in EXPECTED))
+    (tmp_path / "v4_atomic_tst.csv").write_text(ATOMIC_2019.replace("waves", "leaks"))
+    assert read(tmp_path) == EXPECTED
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -33,7 +33,7 @@ function(
   local matching = {
     model+: { type: 'match_mc', matcher: { relations: std.length(relations), dim: 384 } },
     trainer+: {
-      optimizer+: { parameter_groups: [[['^matcher'], { lr: 0.2 }]], group_grad_norm: 1.0 },
+      optimizer+: { parameter_groups: [[['matcher'], { lr: 0.2 }]], group_grad_norm: 1.0 },
       grad_norm: 1e9,  // Clips nothing, but has the trainer undo fp16's scaling first.
     },
   };
