@@ -17,7 +17,7 @@ def gain(a: numpy.ndarray, b: numpy.ndarray) -> str:
     """B less A in points, with its interval. Both are (runs, stories)."""
     found = difference(a, b, range(a.shape[1]))
     points, low, high = (100 * value for value in (found.difference, *found.interval))
-    return f"{points:+.1f} ({low:+.1f} to {high:+.1f})".replace("-", "−")
+    return f"{points:+.1f} ({low:+.1f} to {high:+.1f})".replace("-0.0", "+0.0").replace("-", "−")
 
 
 def runs(data: str, name: str) -> list[Json]:

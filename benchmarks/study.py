@@ -1,4 +1,4 @@
-"""Makes each run of the study that results/ lacks, then the tables of docs/results.md.
+"""Makes each run of the study that results/ lacks, then the tables and plot of docs/results.md.
 
 It can be stopped at any time, and goes on where it was.
 """
@@ -13,10 +13,12 @@ from multiprocessing.connection import wait
 from pathlib import Path
 
 import torch
+from transformers import AutoTokenizer
 
 from benchmarks import COSMOSQA_DEV, DATA, MCSCRIPT_TRAIN, STORY_CLOZE_DEV, STORY_CLOZE_TEST, tables
 from benchmarks.run import RUNS, Run, execute
 from gdin_allennlp.commands import restore
+from gdin_allennlp.knowledge import KnowledgeRegression
 
 SOURCES = {
     "story_cloze_dev": STORY_CLOZE_DEV,
@@ -27,11 +29,14 @@ SOURCES = {
     "mcscript_test": DATA / "mcscript/test-data.xml",
 }
 """Their scenes are restored once, for all the runs."""
-CONTROL = "dataset_reader.instance_builder.control"
-ON_THE_ARCHIVE = {
-    "other_knowledge": {CONTROL: "other_knowledge"},
-    "no_coreference": {CONTROL: "no_coreference"},
-    "zero_scene": {"model.zero_scene": True},
+BUILDER = "dataset_reader.instance_builder"
+ENCODER_NAMES = (f"{BUILDER}.model_name", "model.embedder.model_name")
+PRETRAINED = str(RUNS / "pretrained")
+"""MiniLM as `best`'s knowledge source leaves it, for a model with no scene to start from."""
+FEW_STORIES = {"dataset_reader.max_instances": 200, "trainer.num_epochs": 6}
+BUILT_IN = {
+    f"{BUILDER}.restorer": {"knowledge": {"type": "regression"}},
+    "model.matcher.relations": 4,
 }
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SEEDS = (1, 2, 3)
@@ -42,8 +47,18 @@ def scenes(name: str) -> str:
 
 
 def story_cloze(name: str, config: str | None = None, **options) -> Run:
-    train, tests = scenes("story_cloze_dev"), {"test": scenes("story_cloze_test")}
-    return Run(f"story_cloze/{name}", f"story_cloze/{config or name}", train, tests, **options)
+    # The scenes that the runs share have other knowledge than `best`'s own.
+    train, test = (
+        str(SOURCES[file]) if "best" in name else scenes(file)
+        for file in ("story_cloze_dev", "story_cloze_test")
+    )
+    config = f"story_cloze/{config or name}"
+    return Run(f"story_cloze/{name}", config, train, {"test": test}, **options)
+
+
+def controls(*names: str) -> dict[str, dict]:
+    zeroed = {"model.zero_scene": True}
+    return {n: zeroed if n == "zero_scene" else {f"{BUILDER}.control": n} for n in names}
 
 
 def mcscript(name: str) -> Run:
@@ -71,26 +86,43 @@ ALL = [
     *(mcscript(f"gated_attention{kind}") for kind in ("", "_lstm", "_no_matches")),
     *map(cosmosqa, ("minilm_gdin", "minilm_lm")),
     *(story_cloze("minilm_lm", seed=seed) for seed in SEEDS),
-    story_cloze("minilm_gdin", controls=ON_THE_ARCHIVE),
+    story_cloze(
+        "minilm_gdin", controls=controls("other_knowledge", "no_coreference", "zero_scene")
+    ),
     *(story_cloze("minilm_gdin", seed=seed) for seed in SEEDS[1:]),
+    story_cloze("minilm_best", controls=controls("other_knowledge", "no_knowledge", "zero_scene")),
+    *(story_cloze("minilm_best", seed=s, controls=controls("other_knowledge")) for s in SEEDS[1:]),
+    *(
+        story_cloze(f"minilm_{variant}_{name}", f"minilm_{variant}", seed=seed, overrides=overrides)
+        for variant, name, overrides in [
+            ("lm", "pretrained", dict.fromkeys(ENCODER_NAMES, PRETRAINED)),
+            ("lm", "few", FEW_STORIES),
+            ("best", "few", FEW_STORIES),
+        ]
+        for seed in SEEDS
+    ),
     *map(story_cloze, ("minilm_flat", "minilm_plane")),
     *(
-        story_cloze(f"minilm_gdin_{name}", "minilm_gdin", overrides=overrides)
-        for name, overrides in {
-            "loops_1": {"model.scene_encoder.loops": 1},
-            "loops_3": {"model.scene_encoder.loops": 3},
-            "frozen": {"dataset_reader.instance_builder.knowledge_encoder": MINILM},
-            "no_knowledge": {CONTROL: "no_knowledge"},
-        }.items()
+        story_cloze(f"minilm_{variant}_{name}", f"minilm_{variant}", overrides=overrides)
+        for variant, name, overrides in [
+            ("gdin", "loops_1", {"model.scene_encoder.loops": 1}),
+            ("gdin", "loops_3", {"model.scene_encoder.loops": 3}),
+            ("gdin", "frozen", {f"{BUILDER}.knowledge_encoder": MINILM}),
+            ("gdin", "no_knowledge", {f"{BUILDER}.control": "no_knowledge"}),
+            ("lm", "choices_only", {f"{BUILDER}.choices_only": True}),
+            ("best", "built_in", BUILT_IN),
+        ]
     ),
-    story_cloze(
-        "minilm_lm_choices_only",
-        "minilm_lm",
-        overrides={"dataset_reader.instance_builder.choices_only": True},
-    ),
+    *map(story_cloze, ("roberta_base_best", "roberta_base_lm")),
     *map(mcscript, RULES),
     *map(mctest, RULES),
 ]
+
+
+def _save_pretrained() -> None:
+    model = KnowledgeRegression(str(DATA / "atomic")).encoder.model
+    AutoTokenizer.from_pretrained(MINILM).save_pretrained(PRETRAINED)
+    model.save_pretrained(PRETRAINED)
 
 
 def _work(run: Run, overrides: dict, jobs: int) -> None:
@@ -100,6 +132,8 @@ def _work(run: Run, overrides: dict, jobs: int) -> None:
         for standard in (sys.stdout, sys.stderr):
             os.dup2(stream.fileno(), standard.fileno())
     torch.set_num_threads(max(1, torch.get_num_threads() // jobs))
+    if PRETRAINED in run.overrides.values() and not Path(PRETRAINED, "model.safetensors").exists():
+        _save_pretrained()
     execute(run, overrides, jobs)
 
 

@@ -1,10 +1,11 @@
-"""Writes the tables of docs/results.md and docs/performance.md from the files in results/."""
+"""Writes the tables and the plot of docs/results.md and docs/performance.md from results/."""
 
 import json
 import re
 from statistics import mean
 
-from benchmarks import ROOT
+from benchmarks import ROOT, gains
+from benchmarks.reporting import cost, markdown, runs
 from gdin_allennlp.schema import Json
 
 # For each data set its splits, and for each system its name in results/ and the paper's figures.
@@ -12,11 +13,6 @@ SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
     "story_cloze": (
         {"test": "test"},
         [
-            ("MiniLM", "minilm_lm", ""),
-            ("MiniLM + GDIN", "minilm_gdin", ""),
-            ("The same, frozen knowledge", "minilm_gdin_frozen", ""),
-            ("MiniLM + Flat", "minilm_flat", ""),
-            ("MiniLM + Plane", "minilm_plane", ""),
             ("GPT", "gpt_lm", "86.5"),
             ("GPT + GDIN", "gpt_gdin", "88.3"),
             ("BERT-large", "bert_large_lm", "89.2"),
@@ -73,15 +69,6 @@ SPEEDS = [
 ]
 
 
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
-
-
-def runs(data: str, name: str) -> list[Json]:
-    paths = sorted((ROOT / "results" / data).glob(f"{name}.*.json"))
-    return [json.loads(path.read_text()) for path in paths]
-
-
 def _figure(figures: list[Json]) -> str:
     kinds = [
         f"{k} {100 * mean(f['by_type'][k] for f in figures):.1f}" for k in figures[0]["by_type"]
@@ -96,12 +83,10 @@ def systems_table(data: str) -> str:
     for system, name, papers in systems:
         ours = ["not run here", *[""] * (len(splits) + 1)]
         if results := runs(data, name):
-            first = results[0]
-            machine = first["hardware"].removeprefix("AMD EPYC, ").replace("1 threads", "1 thread")
             ours = [
                 *(_figure([result["figures"][split] for result in results]) for split in splits),
                 ", ".join(str(result["seed"]) for result in results if "window" not in name),
-                f"{first['training_minutes']} min, {first['peak_memory_gb']} GB; {machine}",
+                cost(results[0]),
             ]
         rows.append([system, f"`{name}`", papers, *ours])
     ours = [f"Ours, {split}" for split in splits.values()]
@@ -142,9 +127,9 @@ def speed_tables(_: str) -> str:
 
 def with_tables(page: str) -> str:
     def fill(match: re.Match[str]) -> str:
-        return (
-            match[1] + (speed_tables if match[2] == "speed" else systems_table)(match[2]) + match[3]
-        )
+        special = {"speed": speed_tables, "controls": gains.controls_table}
+        table = gains.table if match[2] in gains.SYSTEMS else special.get(match[2], systems_table)
+        return match[1] + table(match[2]) + match[3]
 
     return re.sub(r"(?s)(<!-- table: (\w+) -->\n).*?(<!-- end -->)", fill, page)
 
@@ -153,6 +138,7 @@ def main() -> None:
     for name in ("results.md", "performance.md"):
         page = ROOT / "docs" / name
         page.write_text(with_tables(page.read_text()))
+    gains.plot(ROOT / "docs/study.png")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,98 @@
+"""What each system gains on Story Cloze test, as tables and a plot."""
+
+from pathlib import Path
+
+import numpy
+from matplotlib.figure import Figure
+
+from benchmarks.reporting import cost, gain, markdown, runs
+from gdin_allennlp.comparison import difference
+from gdin_allennlp.schema import Json
+
+# For each table its systems and their names in results/. Gains are over the first.
+SYSTEMS = {
+    "minilm": {
+        "MiniLM": "minilm_lm",
+        "`best`": "minilm_best",
+        "`best`, with the built-in base": "minilm_best_built_in",
+        "No scene, but `best`'s pre-training": "minilm_lm_pretrained",
+        "GDIN": "minilm_gdin",
+        "GDIN, 1 loop": "minilm_gdin_loops_1",
+        "GDIN, 3 loops": "minilm_gdin_loops_3",
+        "GDIN, frozen knowledge": "minilm_gdin_frozen",
+        "GDIN, no knowledge nodes": "minilm_gdin_no_knowledge",
+        "Flat": "minilm_flat",
+        "Plane": "minilm_plane",
+        "The endings alone": "minilm_lm_choices_only",
+    },
+    "few": {"MiniLM": "minilm_lm_few", "`best`": "minilm_best_few"},
+    "roberta": {"RoBERTa-base": "roberta_base_lm", "`best`": "roberta_base_best"},
+}
+TITLES = {"minilm": "MiniLM", "few": "MiniLM on 200 stories", "roberta": "RoBERTa-base"}
+CONTROLS = {
+    "other_knowledge": "Another story's knowledge",
+    "no_knowledge": "No knowledge of the passage",
+    "no_coreference": "No coreference links",
+    "zero_scene": "The scene zeroed",
+}
+
+
+def _right(results: list[Json], figure: str = "test") -> numpy.ndarray:
+    """Shape: (runs, stories)"""
+    return numpy.array([[*map(int, result["figures"][figure]["right"])] for result in results])
+
+
+def _measured(group: str) -> dict[str, list[Json]]:
+    found = {system: runs("story_cloze", name) for system, name in SYSTEMS[group].items()}
+    return {system: results for system, results in found.items() if results}
+
+
+def table(group: str) -> str:
+    measured, rows = _measured(group), []
+    for system, results in measured.items():
+        right, baseline = _right(results), _right(next(iter(measured.values())))
+        rows.append(
+            [
+                system,
+                f"`{SYSTEMS[group][system]}`",
+                f"**{100 * right.mean():.1f}**",
+                ", ".join(f"{100 * run.mean():.1f}" for run in right),
+                gain(baseline, right) if rows else "",
+                cost(results[-1]),
+            ]
+        )
+    return markdown(["System", "Run", "Test", "Seeds from 1", "Gain", "Training"], rows)
+
+
+def controls_table(_: str) -> str:
+    rows = []
+    for system in ("`best`", "GDIN"):
+        results = runs("story_cloze", SYSTEMS["minilm"][system])
+        for control, description in CONTROLS.items():
+            if tried := [result for result in results if control in result["figures"]]:
+                whole, spoiled = _right(tried), _right(tried, control)
+                changed = f"{(whole != spoiled).sum(1).mean():.0f}"
+                rows.append([system, description, str(len(tried)), gain(whole, spoiled), changed])
+    return markdown(["Model", "Control", "Seeds", "Change", "Answers changed, of 1,871"], rows)
+
+
+def plot(path: Path) -> None:
+    groups = {group: found for group in SYSTEMS if len(found := _measured(group)) > 1}
+    figure = Figure(figsize=(7.5, 6), layout="constrained")
+    heights = [len(found) for found in groups.values()]
+    panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=heights)
+    for (axes,), (group, measured) in zip(panels, groups.items(), strict=True):
+        baseline = _right(next(iter(measured.values())))
+        for row, (system, results) in enumerate(measured.items()):
+            right, colour = _right(results), "tab:red" if system[0] == "`" else "tab:blue"
+            axes.plot(100 * (right.mean(1) - baseline.mean()), [row] * len(right), "|", c=colour)
+            if row:
+                found = difference(baseline, right, range(right.shape[1]))
+                axes.plot([100 * end for end in found.interval], [row, row], c=colour)
+                axes.plot(100 * found.difference, row, "o", c=colour)
+        axes.set_yticks(range(len(measured)), [system.replace("`", "") for system in measured])
+        axes.set_ylim(len(measured) - 0.5, -0.5)
+        axes.axvline(0, color="grey", linewidth=0.8)
+        axes.set_title(f"{TITLES[group]}: {baseline.mean():.1%} with no scene", loc="left", size=10)
+    axes.set_xlabel("Points gained on test, with the 95% interval and a tick for each seed")
+    figure.savefig(path, dpi=110)
