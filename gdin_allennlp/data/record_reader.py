@@ -70,7 +70,8 @@ class RecordReader(DatasetReader):
         if self.serialization_dir:
             archive.mark_or_check_version(self.serialization_dir)
         # AllenNLP would cut each shard to an equal part of it, and ours are not quite equal.
-        self._max_records, self.max_instances = self.max_instances, None
+        self._max_records = kwargs.get("max_instances")
+        self.max_instances = None
         self.instance_builder = instance_builder
         self.columns = ColumnMap(columns, labels)
         self._needs_labels = needs_labels

@@ -97,6 +97,7 @@ def test_the_processes_of_a_best_run_share_the_knowledge_that_it_carries(tiny_en
     )
     assert result.returncode == 0, result.stderr[-3000:]
     assert re.findall(STRAY, result.stdout + result.stderr) == []
-    assert (result.stdout + result.stderr).count("Learning the knowledge base") == 1
+    logs = "".join(path.read_text() for path in tmp_path.glob("run/out_worker*.log"))
+    assert logs.count("Learning the knowledge base") == 1
     with tarfile.open(tmp_path / "run/model.tar.gz") as archive:
         assert sum(name.startswith("gdin/regression-") for name in archive.getnames()) == 1
