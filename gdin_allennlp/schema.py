@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.files import is_unicode
+from gdin_allennlp.storage.files import is_unicode
 
 SCENE_VERSION = 1
 RELATIONS = ("xIntent", "xEffect", "oEffect", "xAttr")

@@ -12,13 +12,15 @@ from typing import Any
 import numpy
 from more_itertools import map_reduce
 
-from gdin_allennlp.cache import digest
 from gdin_allennlp.comparison import difference, mcnemar
-from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import is_same_file, write_whole
+from gdin_allennlp.errors import InputError
 from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.formats.outputs import check_output
 from gdin_allennlp.predictions import Prediction
 from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.storage.cache import digest
+from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.overwriting import inputs_protected
 
 MAX_GROUPS = 1_000
 _CHANGES_SHOWN = 10
@@ -40,11 +42,10 @@ def run(
     a: str, b: str, as_json: bool = False, by: str | None = None, csv_path: str | None = None
 ) -> None:
     files = _expand(a), _expand(b)
-    if csv_path and any(is_same_file(csv_path, file) for file in files[0] + files[1]):
-        raise SettingsError(f"{csv_path} is an input file. Write the table to another.")
-    report = compare(*files, by)
-    if csv_path:
-        _write_csv(csv_path, report["changed"])
+    with inputs_protected([csv_path], files[0] + files[1]):
+        report = compare(*files, by)
+        if csv_path:
+            _write_table(csv_path, report["changed"])
     print(json.dumps(report, indent=2) if as_json else "\n".join(_describe(report)))
 
 
@@ -148,10 +149,11 @@ def _change(record: Record, a: int, b: int) -> Json:
     }
 
 
-def _write_csv(path: str, changes: list[Json]) -> None:
+def _write_table(path: str, changes: list[Json]) -> None:
+    delimiter = "\t" if check_output(path, (".csv", ".tsv")) == ".tsv" else ","
     with write_whole(path, newline="") as stream:
         stream.write("\ufeff")  # Without it, Excel does not take the file for UTF-8.
-        table = csv.writer(stream, quoting=csv.QUOTE_ALL)
+        table = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_ALL)
         table.writerow(["id", "right", "passage", "question", "answer", "a", "b"])
         for change in changes:
             cells = map(_printable, change.values())

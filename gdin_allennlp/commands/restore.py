@@ -3,30 +3,26 @@
 import json
 import sys
 from collections import Counter
-from contextlib import nullcontext
 
 from tqdm import tqdm
 
 from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.data.record_reader import open_records
-from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import is_same_file, write_whole
 from gdin_allennlp.formats.columns import ColumnMap
+from gdin_allennlp.formats.outputs import record_writer
 from gdin_allennlp.scenes import SceneRestorer
+from gdin_allennlp.storage.overwriting import inputs_protected
 
 
 def run(source: str, output: str, config: str | None = None, archive: str | None = None) -> None:
     settings = config or archive
-    restorer, columns = load_restorer(settings) if settings else (SceneRestorer(), ColumnMap())
-    file = open_records(source, needs_choices=False, columns=columns)
-    total = file.check()
-    if is_same_file(output, source) and not source.lower().endswith(".jsonl"):
-        raise SettingsError(f"{output} is the input file. Write the scenes to another.")
     counts: Counter[str] = Counter()
-    with nullcontext(sys.stdout) if output == "-" else write_whole(output) as stream:
-        for record in tqdm(restorer.add_scenes(file), "restoring", total, unit=" records"):
+    with inputs_protected([output], [source, settings]), record_writer(output) as write:
+        restorer, columns = load_restorer(settings) if settings else (SceneRestorer(), ColumnMap())
+        file = open_records(source, needs_choices=False, columns=columns)
+        for record in tqdm(restorer.add_scenes(file), "restoring", file.check(), unit=" records"):
             assert record.scene is not None
-            stream.write(json.dumps(record.fields) + "\n")
+            write(json.dumps(record.fields) + "\n")
             counts["records"] += 1
             for event in record.scene.events:
                 roles = {"PersonX": event.person_x, "PersonY": event.person_y, **event.knowledge}

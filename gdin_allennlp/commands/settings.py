@@ -12,13 +12,13 @@ from allennlp.common.plugins import discover_plugins
 from allennlp.common.util import import_module_and_submodules, push_python_path
 from allennlp.models import archival
 
-from gdin_allennlp.archive import mark_or_check_version
 from gdin_allennlp.compat.archives import refuse_remote_code, sections
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import suffix
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Json
+from gdin_allennlp.storage.archive import mark_or_check_version
+from gdin_allennlp.storage.files import suffix
 
 
 @contextmanager
@@ -37,10 +37,10 @@ def open_settings(path: str) -> Iterator[tuple[Json, str | None]]:
             raise SettingsError(f"{path} holds no {archival.CONFIG_NAME}.")
         try:
             config = Params.from_file(
-                Path(folder) / archival.CONFIG_NAME if folder else local
+                Path(folder, archival.CONFIG_NAME) if folder else local
             ).params
-        except RuntimeError as error:  # jsonnet's
-            raise SettingsError(str(error).strip()) from error
+        except ConfigurationError as error:
+            raise SettingsError(str(error)) from error
         if folder:
             refuse_remote_code(config)
             mark_or_check_version(folder)

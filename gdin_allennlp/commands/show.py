@@ -6,26 +6,32 @@ from itertools import islice
 from pathlib import Path
 
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import is_same_file, write_whole
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.formats.columns import ColumnMap
+from gdin_allennlp.formats.outputs import check_output
 from gdin_allennlp.predictions import Prediction
 from gdin_allennlp.schema import Record
+from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.overwriting import inputs_protected
 from gdin_allennlp.view.page import chosen_weights, page
 
 MAX_RECORDS = 10_000
 
 
 def run(source: str, output: str, ids: list[str] | None = None, config: str | None = None) -> None:
-    if is_same_file(output, source):
-        raise SettingsError(f"{output} is the input file. Write the page to another.")
+    with inputs_protected([output], [source, config]):
+        _draw(source, output, ids, config)
+    print(f"Wrote {output}.", file=sys.stderr)
+
+
+def _draw(source: str, output: str, ids: list[str] | None, config: str | None) -> None:
+    is_picture = check_output(output, (".html", ".htm", ".svg")) == ".svg"
     restorer, columns = None, ColumnMap()
     if config:  # AllenNLP takes ten seconds to import, and a file with scenes does not need it.
         from gdin_allennlp.commands.settings import load_restorer
 
         restorer, columns = load_restorer(config)
     records = _pick(_open(source, columns), source, ids)
-    is_picture = output.lower().endswith(".svg")
     if is_picture and len(records) > 1:
         raise SettingsError(f"An SVG holds one graph, not {len(records):,}. Choose one with --id.")
     if unread := {record.origin for record in records if record.scene is None}:
@@ -39,7 +45,6 @@ def run(source: str, output: str, ids: list[str] | None = None, config: str | No
             stream.write(records[0].scene.to_svg(chosen_weights(Prediction.of(records[0]))))
         else:
             stream.writelines(page(Path(source).name, records, unread))
-    print(f"Wrote {output}.", file=sys.stderr)
 
 
 def _without_lone_weights(record: Record) -> Record:

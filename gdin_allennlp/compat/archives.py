@@ -19,7 +19,7 @@ from transformers import AutoConfig, AutoTokenizer
 from gdin_allennlp.compat.checkpoints import literal_folder
 from gdin_allennlp.compat.patching import patches
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import replaced_when_whole
+from gdin_allennlp.storage.files import replaced_when_whole
 
 ARCHIVE_FOLDER = "gdin"
 """The folder of a training run that goes into its archive."""

@@ -13,7 +13,7 @@ from unittest import mock
 import torch
 
 from gdin_allennlp.compat.patching import patches
-from gdin_allennlp.files import replaced_when_whole
+from gdin_allennlp.storage.files import replaced_when_whole
 
 _save = torch.save
 

@@ -1,17 +1,15 @@
-"""Patches to the `allennlp` command: finding the plugin, short errors, and `predict`'s files."""
+"""Patches to the `allennlp` command: finding the plugin, and short errors."""
 
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from functools import wraps
 from types import ModuleType
 from typing import Any
 
 from gdin_allennlp.compat.patching import patches
 from gdin_allennlp.errors import GdinError
-from gdin_allennlp.files import write_whole
 
 # Loader workers and distributed processes report an error as the text of its traceback.
 _OURS_IN_A_TRACEBACK = re.compile(r"^ *gdin_allennlp\.errors\.\w+: (.*)", re.MULTILINE | re.DOTALL)
@@ -59,39 +57,3 @@ def _usage_errors() -> tuple[type, ...]:
     from allennlp.common.checks import ConfigurationError
 
     return ConfigurationError, OSError
-
-
-@patches("allennlp.commands.predict")
-def predictor_reads_its_input(module: ModuleType) -> Iterator[None]:
-    """`predict` hides the file and line from a predictor, and empties its output first.
-
-    A predictor with a `read_inputs(path)` method now reads the file itself, with or without
-    `--use-dataset-reader`, and its output is replaced only when complete. Its `report()`, if it
-    has one, is called at the end.
-    """
-    yield
-
-    class PredictManager(module._PredictManager):  # type: ignore[name-defined]
-        def __init__(
-            self, predictor: Any, input_file: str, output_file: str | None, *options: Any
-        ) -> None:
-            self._reads_inputs = hasattr(predictor, "read_inputs")
-            self._output_path = output_file if self._reads_inputs else None
-            stock_output = None if self._reads_inputs else output_file
-            super().__init__(predictor, input_file, stock_output, *options)
-
-        def _get_json_data(self) -> Iterator[dict[str, Any]]:
-            if self._reads_inputs:
-                return self._predictor.read_inputs(self._input_file)
-            return super()._get_json_data()
-
-        def run(self) -> None:
-            if not self._reads_inputs:
-                return super().run()
-            self._dataset_reader = None
-            path = self._output_path
-            with write_whole(path) if path else nullcontext() as self._output_file:
-                super().run()
-            getattr(self._predictor, "report", lambda: None)()
-
-    vars(module)["_PredictManager"] = PredictManager

@@ -85,3 +85,36 @@ def timed_checkpoints(module: ModuleType) -> Iterator[None]:
         initialize(self, *args, **kwargs)
 
     module.Checkpointer.__init__ = initialize_untimed
+
+
+@patches("allennlp.commands.train")
+def whole_test_set(module: ModuleType) -> Iterator[None]:
+    """Only the primary process evaluates on test, on its own shard, and waits for the others.
+
+    The processes now part after training, and the primary one reads the whole test set.
+    """
+    yield
+    run, finish = module.TrainModel.run, module.TrainModel.finish
+
+    def tests_alone(self: Any) -> bool:
+        wrapped = getattr(self.trainer, "_ddp_wrapped_model", None)
+        can_part = wrapped is not None and not wrapped.is_sharded
+        return can_part and self.evaluate_on_test and hasattr(self.evaluation_data_loader, "reader")
+
+    @wraps(run)
+    def run_and_part(self: Any) -> Any:
+        metrics = run(self)
+        if tests_alone(self):
+            torch.distributed.barrier()
+            torch.distributed.destroy_process_group()
+        return metrics
+
+    @wraps(finish)
+    def finish_on_all_records(self: Any, metrics: Any) -> None:
+        if tests_alone(self):
+            loader = self.evaluation_data_loader
+            loader.reader._set_distributed_info(None)
+            loader._instances = None
+        finish(self, metrics)
+
+    module.TrainModel.run, module.TrainModel.finish = run_and_part, finish_on_all_records

@@ -16,8 +16,10 @@ class _PatchingLoader(SourceFileLoader):
             commands,
             distributed,
             libraries,
+            outputs,
             patching,
             quiet,
+            run_folders,
         )
 
         with patching.around(module):

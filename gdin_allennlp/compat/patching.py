@@ -2,13 +2,14 @@
 
 A patch is a generator that takes a module of AllenNLP. What comes before its `yield` runs before
 the module's body, and the rest after it. A name that is needed only for the import is lent with
-`mock.patch` around the `yield`, so other users of that library never see it.
+`lend` around the `yield`, so other users of that library never see it.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
+from typing import Any
 
 Patch = Callable[[ModuleType], Iterator[None]]
 
@@ -30,3 +31,17 @@ def around(module: ModuleType) -> Iterator[None]:
         for patch in _PATCHES.get(module.__name__, ()):
             stack.enter_context(contextmanager(patch)(module))
         yield
+
+
+@contextmanager
+def lend(owner: Any, **attributes: Any) -> Iterator[None]:
+    """Gives a module or an object these attributes for the length of a block or a function."""
+    own = vars(owner)
+    before = {name: own[name] for name in attributes if name in own}
+    own.update(attributes)
+    try:
+        yield
+    finally:
+        for name in attributes:
+            own.pop(name, None)
+        own.update(before)

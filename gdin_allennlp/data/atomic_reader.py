@@ -9,9 +9,10 @@ from allennlp.data.fields import TensorField
 from transformers import AutoConfig, AutoTokenizer
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.knowledge import Query, checkpoints
+from gdin_allennlp.knowledge import Query
 from gdin_allennlp.knowledge.comet import check_prompt, write_prompt
 from gdin_allennlp.knowledge.triples import find_files, read_triples
+from gdin_allennlp.storage import hub
 
 IGNORED = -100
 """The label that transformers' losses skip."""
@@ -28,7 +29,7 @@ class AtomicReader(DatasetReader):
         )
         self._prompt = check_prompt(prompt)
         self._relations = relations
-        with checkpoints.loading(model_name):
+        with hub.loading(model_name):
             self._tokenizer = AutoTokenizer.from_pretrained(model_name)
             self._has_encoder = AutoConfig.from_pretrained(model_name).is_encoder_decoder
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import read_lines
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Event, Record, Scene
+from gdin_allennlp.storage.files import read_lines
 
 CONTROLS = ("no_knowledge", "no_coreference", "other_knowledge")
 _OTHER_STORIES = Path(__file__).parents[1] / "demo" / "train.jsonl"

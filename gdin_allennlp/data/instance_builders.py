@@ -9,7 +9,6 @@ from allennlp.data import Field, Instance
 from allennlp.data.fields import MetadataField, TensorField
 from more_itertools import chunked
 
-from gdin_allennlp import archive
 from gdin_allennlp.data.controls import Control
 from gdin_allennlp.data.knowledge_vectors import KnowledgeVectors
 from gdin_allennlp.data.scene_graph_field import SceneGraphField
@@ -19,6 +18,7 @@ from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Record, Scene
+from gdin_allennlp.storage import archive
 
 NO_LABEL = -1
 _RECORDS_ENCODED_AT_ONCE = 128

@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Optional
 from allennlp.common.file_utils import cached_path
 from allennlp.data import DatasetReader, Instance
 
-from gdin_allennlp import archive
 from gdin_allennlp.data.instance_builders import InstanceBuilder
 from gdin_allennlp.data.shares import shard, split
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.files import STDIN
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.formats.table import Row
 from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.storage import archive
+from gdin_allennlp.storage.files import STDIN
 
 logger = logging.getLogger(__name__)
 

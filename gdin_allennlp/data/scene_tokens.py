@@ -10,13 +10,13 @@ from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.token_indexers.token_indexer import IndexedTokenList
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 
-from gdin_allennlp import archive
 from gdin_allennlp.data.scene_graph_field import known, place_events
 from gdin_allennlp.data.word_pieces import WordPieces
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import RELATIONS, Event, Scene
+from gdin_allennlp.storage import archive
 
 
 @dataclass(eq=False)

@@ -11,8 +11,8 @@ from transformers import AutoConfig
 
 from gdin_allennlp.compat.versions import MARKERS_AS_TEXT
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.knowledge import checkpoints
 from gdin_allennlp.schema import Span
+from gdin_allennlp.storage import hub
 
 _MAX_SENTENCE_PIECES = 64
 
@@ -50,7 +50,7 @@ class WordPieces:
         max_length: int | None = None,
         tokenizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        with checkpoints.loading(model_name):
+        with hub.loading(model_name):
             config = AutoConfig.from_pretrained(model_name)
             self._layout = PretrainedTransformerTokenizer(
                 model_name, tokenizer_kwargs=tokenizer_kwargs

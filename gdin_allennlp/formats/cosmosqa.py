@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.files import read_lines
 from gdin_allennlp.formats.table import Layout, Row
 from gdin_allennlp.schema import Json, whole_number
+from gdin_allennlp.storage.files import read_lines
 
 _ANSWERS = tuple(f"answer{n}" for n in range(4))
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.files import read_lines
 from gdin_allennlp.formats import table
 from gdin_allennlp.formats.table import Row
+from gdin_allennlp.storage.files import read_lines
 
 _QUESTIONS = _CHOICES = 4
 _CELLS = 3 + _QUESTIONS * (1 + _CHOICES)

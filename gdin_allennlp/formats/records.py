@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from gdin_allennlp import files
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.formats import (
     binary_tables,
@@ -18,6 +17,7 @@ from gdin_allennlp.formats import (
 )
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.schema import Record
+from gdin_allennlp.storage import files
 
 _TABLE_LAYOUTS = (story_cloze.LAYOUT, cosmosqa.LAYOUT)
 

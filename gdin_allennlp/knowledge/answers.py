@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from gdin_allennlp import archive
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import write_whole
 from gdin_allennlp.knowledge.grammar import standard_form
 from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
+from gdin_allennlp.storage import archive
+from gdin_allennlp.storage.files import write_whole
 
 
 class Answers:

@@ -9,13 +9,12 @@ import torch
 from more_itertools import chunked, map_reduce
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from gdin_allennlp import archive
-from gdin_allennlp.cache import digest
 from gdin_allennlp.compat.versions import FULL_PRECISION
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.knowledge import checkpoints
 from gdin_allennlp.knowledge.grammar import first_usable
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.storage import archive, hub
+from gdin_allennlp.storage.cache import digest
 
 PUBLISHED_PROMPT = "{head} {relation} [GEN]"
 _MAX_EVENT_WORD_PIECES = 48
@@ -23,7 +22,7 @@ _MAX_EVENT_WORD_PIECES = 48
 
 def load_generator(name: str, **config: Any) -> tuple[Any, Any]:
     """The tokenizer and the model, be it an encoder-decoder or a GPT."""
-    with checkpoints.loading(name):
+    with hub.loading(name):
         has_encoder = AutoConfig.from_pretrained(name).is_encoder_decoder
         auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
         model = auto.from_pretrained(name, **FULL_PRECISION, **config)
@@ -82,12 +81,12 @@ class Comet(KnowledgeSource):
         }
 
     def fingerprint(self) -> str:
-        return digest("comet", checkpoints.revision(self._model_name), self._prompt, self._decoding)
+        return digest("comet", hub.revision(self._model_name), self._prompt, self._decoding)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         tokenizer, model = load_generator(self._model_name)
-        return tokenizer, checkpoints.for_inference(model)
+        return tokenizer, hub.for_inference(model)
 
     def answer(self, queries: Sequence[Query]) -> list[str | None]:
         if not queries:

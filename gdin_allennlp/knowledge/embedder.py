@@ -12,9 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
 
-from gdin_allennlp.cache import Cache, digest
 from gdin_allennlp.compat.versions import FULL_PRECISION, MARKERS_AS_TEXT
-from gdin_allennlp.knowledge import checkpoints
+from gdin_allennlp.storage import hub
+from gdin_allennlp.storage.cache import Cache, digest
 
 _MAX_WORD_PIECES = 64
 _TEXTS_IN_A_CACHE_ENTRY = 4096
@@ -28,14 +28,14 @@ class SentenceEmbedder:
 
     @cached_property
     def revision(self) -> str:
-        return checkpoints.revision(self._model_name)
+        return hub.revision(self._model_name)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        with checkpoints.loading(self._model_name):
+        with hub.loading(self._model_name):
             model = AutoModel.from_pretrained(self._model_name, **FULL_PRECISION)
             tokenizer = AutoTokenizer.from_pretrained(self._model_name, **MARKERS_AS_TEXT)
-        return tokenizer, checkpoints.for_inference(model)
+        return tokenizer, hub.for_inference(model)
 
     @property
     def model(self) -> Any:

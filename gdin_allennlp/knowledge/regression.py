@@ -15,15 +15,15 @@ from more_itertools import chunked, map_reduce
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gdin_allennlp import archive
-from gdin_allennlp.cache import Cache, digest, digest_files
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import replaced_when_whole
 from gdin_allennlp.knowledge import regression_training
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.storage import archive
+from gdin_allennlp.storage.cache import Cache, digest, digest_files
+from gdin_allennlp.storage.files import replaced_when_whole
 
 logger = logging.getLogger(__name__)
 

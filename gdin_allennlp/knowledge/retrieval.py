@@ -8,13 +8,13 @@ from typing import NamedTuple, Optional
 import torch
 from more_itertools import chunked, map_reduce
 
-from gdin_allennlp import archive
-from gdin_allennlp.cache import digest
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.storage import archive
+from gdin_allennlp.storage.cache import digest
 
 _QUERIES_AT_ONCE = 512
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from allennlp.common.file_utils import cached_path
 
-from gdin_allennlp import files
 from gdin_allennlp.errors import InputError, MissingResourceError
 from gdin_allennlp.formats import table
 from gdin_allennlp.knowledge.placeholders import clean_answer, standardise
+from gdin_allennlp.storage import files
 
 BUILT_IN = Path(__file__).parent / "base"
 SOCIAL_RELATIONS = (

@@ -8,7 +8,7 @@ from allennlp.modules import Embedding, TokenEmbedder
 from transformers import AutoModel, AutoTokenizer
 
 from gdin_allennlp.compat.versions import FULL_PRECISION
-from gdin_allennlp.knowledge import checkpoints
+from gdin_allennlp.storage import hub
 
 
 @TokenEmbedder.register("transformer_word_vectors")
@@ -24,7 +24,7 @@ class TransformerWordVectors(Embedding):
         words = [vocab.get_token_from_index(n) for n in range(vocab.get_vocab_size())]
         weight = torch.zeros(len(words), embedding_dim)
         if pretrained_file is not None:
-            with checkpoints.loading(pretrained_file):
+            with hub.loading(pretrained_file):
                 model = AutoModel.from_pretrained(pretrained_file, **FULL_PRECISION)
                 tokenizer = AutoTokenizer.from_pretrained(pretrained_file)
             table = model.get_input_embeddings().weight

@@ -6,10 +6,10 @@ from allennlp.common import Registrable
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from gdin_allennlp.cache import digest
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.scenes.parsing import load_pipeline, pipeline_version
 from gdin_allennlp.scenes.person import Person
+from gdin_allennlp.storage.cache import digest
 
 
 class CoreferenceResolver(Registrable):

@@ -15,10 +15,10 @@ from spacy.language import Language
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Words
 
-from gdin_allennlp.cache import digest_files
 from gdin_allennlp.errors import MissingResourceError
 from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.schema import Passage, Span, passage_text
+from gdin_allennlp.storage.cache import digest_files
 
 _STOP = re.compile(r"[.!?…]+")
 _PLAIN_QUOTES = str.maketrans("‘’", "''")

@@ -12,7 +12,6 @@ from allennlp.common import FromParams
 from more_itertools import constrained_batches
 from spacy.language import Language
 
-from gdin_allennlp.cache import Cache, digest, digest_files
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, Query
 from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
@@ -35,6 +34,7 @@ from gdin_allennlp.schema import (
     check_events,
     passage_text,
 )
+from gdin_allennlp.storage.cache import Cache, digest, digest_files
 
 _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""

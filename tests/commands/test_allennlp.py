@@ -102,7 +102,7 @@ def test_an_archive_of_a_later_format_is_refused(archive, tmp_path):
 @pytest.mark.parametrize("command", ["train", "train with workers", "evaluate", "predict"])
 def test_bad_input_ends_in_one_line_and_loses_no_output(archive, tiny_encoder, tmp_path, command):
     bad = write_jsonl(tmp_path / "bad.jsonl", [RECORDS[0], {**RECORDS[1], "label": 2}])
-    output = write_jsonl(tmp_path / "out.jsonl", ["earlier results"])
+    output = write_jsonl(tmp_path / "out.json", ["earlier results"])
     if command.startswith("train"):
         config = {**small_config(tiny_encoder()), "train_data_path": str(bad)}
         config["data_loader"]["num_workers"] = int("workers" in command)

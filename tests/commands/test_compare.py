@@ -98,7 +98,7 @@ def test_the_csv_keeps_formulas_as_text(tmp_path):
     run_gdin("compare", a, b, "--csv", tmp_path / "c.csv", "--by", "id")
     _, row = csv.reader((tmp_path / "c.csv").open(encoding="utf-8-sig"))
     assert row == ["1", "A", "Story 1.", 'Zoë; "why"?', "'=1+1", "'=1+1", "' @cmd"]
-    assert "is an input file" in failure(run_gdin, "compare", a, b, "--csv", a)
+    assert "this command reads" in failure(run_gdin, "compare", a, b, "--csv", a)
 
 
 def test_it_takes_what_predict_writes(archive, tmp_path, capsys):

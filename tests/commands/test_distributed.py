@@ -31,6 +31,7 @@ TRAIN = (
     + questions("It froze.", 1)
 )
 VALIDATION = questions("Bo fell.", 5) + questions("Cy won.", 2) + questions("Di left.", 2)
+TEST = questions("It hailed.", 4) + questions("It thawed.", 1)
 
 
 @pytest.mark.parametrize("way", ["processes", "workers"])
@@ -42,6 +43,8 @@ def test_uneven_shards_lose_no_record_and_restore_no_scene_twice(tiny_encoder, t
     }
     config["train_data_path"] = str(write_jsonl(tmp_path / "train.jsonl", TRAIN))
     config["validation_data_path"] = str(write_jsonl(tmp_path / "dev.jsonl", VALIDATION))
+    config["test_data_path"] = str(write_jsonl(tmp_path / "test.jsonl", TEST))
+    config["evaluate_on_test"] = True
     config["data_loader"].update(batch_size=2, num_workers=2 * (way == "workers"))
     if way == "processes":
         config["distributed"] = {"cuda_devices": [-1, -1]}
@@ -65,6 +68,8 @@ def test_uneven_shards_lose_no_record_and_restore_no_scene_twice(tiny_encoder, t
     assert sorted(events) == [f"PersonX {verb}" for verb in ("fell", "left", "ran", "sang", "won")]
     metrics = json.loads((tmp_path / "run/metrics.json").read_text())
     assert all(f"training_accuracy_{record['type']}" in metrics for record in TRAIN)
+    rights = [metrics[f"test_accuracy_{record['type']}"] for record in TEST]
+    assert metrics["test_accuracy"] == pytest.approx(sum(rights) / len(TEST))
     options = (
         "--batch-size",
         9,

@@ -54,8 +54,8 @@ def test_given_an_archive_it_restores_as_that_model_does(archive, tmp_path, opti
 def test_a_scene_that_a_record_has_is_kept(tmp_path, settings):
     record = {"passage": "Al ran.", "scene": {"version": 1, "events": []}, "note": None}
     path = write_jsonl(tmp_path / "in.jsonl", [record])
-    run_gdin("restore", path, "-o", path, "--config", settings)
-    assert read_jsonl(path) == [record]
+    run_gdin("restore", path, "-o", tmp_path / "out", "--config", settings)
+    assert read_jsonl(tmp_path / "out") == [record]
 
 
 @pytest.mark.usefixtures("empty_cache")
@@ -66,12 +66,6 @@ def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, settings):
         assert failure(run_gdin, "restore", STORIES, "-o", output, "--config", settings) == "130"
     assert list(output.parent.iterdir()) == [output]
     assert read_jsonl(output) == ["earlier"]
-
-
-def test_it_does_not_write_over_a_table_that_it_reads(tmp_path):
-    path = tmp_path / "a.csv"
-    path.write_bytes((FIXTURES / "cosmosqa.csv").read_bytes())
-    assert "is the input file" in failure(run_gdin, "restore", path, "-o", path)
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_records_with_no_scene_get_one(archive, tmp_path):
         ("a.svg", [], {}, "Choose one with --id"),
         ("a.html", ["--id", "pie"], {}, "no record with the id pie"),
         ("a.html", [], {"probs": [1]}, 'line 1: "probs" must have a number for each choice'),
-        ("in.jsonl", [], {}, "is the input file"),
+        ("in.jsonl", [], {}, "this command reads"),
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(tmp_path, output, options, change, cause):

@@ -6,10 +6,10 @@ import pytest
 import spacy
 from transformers import AutoModel
 
-from gdin_allennlp.cache import Cache
 from gdin_allennlp.knowledge import ConsensusRetrieval
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Record
+from gdin_allennlp.storage.cache import Cache
 from tests.support import KNOWLEDGE, FixedAnswers
 
 PASSAGE = "Ruth cooked dinner for Ivan. He thanked her."

@@ -4,11 +4,12 @@ import bz2
 import errno
 import gzip
 import lzma
+import os
 import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -52,10 +53,6 @@ def read_lines(path: str | Path, name: str | None = None) -> Iterator[str]:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def is_same_file(one: str | Path, other: str | Path) -> bool:
-    return Path(one).exists() and Path(other).exists() and Path(one).samefile(other)
-
-
 def is_unicode(text: str) -> bool:
     """False if the text holds an undecoded byte or half of a surrogate pair."""
     try:
@@ -91,8 +88,20 @@ def replaced_when_whole(path: str | Path) -> Iterator[Path]:
 
 @contextmanager
 def write_whole(path: str | Path, newline: str | None = None) -> Iterator[IO[str]]:
+    """UTF-8 text, compressed if the name says so. "-" is standard output."""
+    if _is_standard_output(path):
+        yield sys.stdout
+        return
+    opener = _OPENERS.get(Path(path).suffix.lower(), open)
     with (
         replaced_when_whole(path) as target,
-        target.open("w", encoding="utf-8", newline=newline) as stream,
+        opener(target, "wt", encoding="utf-8", newline=newline) as stream,
     ):
         yield stream
+
+
+def _is_standard_output(path: str | Path) -> bool:
+    """To replace /dev/stdout would be to replace the log that the shell appends it to."""
+    with suppress(OSError):
+        return path == STDIN or os.path.samestat(os.stat(path), os.fstat(1))
+    return False

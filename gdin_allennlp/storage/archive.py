@@ -7,10 +7,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from gdin_allennlp.cache import digest
 from gdin_allennlp.compat.archives import ARCHIVE_FOLDER
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.files import write_whole
+from gdin_allennlp.storage.cache import digest
+from gdin_allennlp.storage.files import write_whole
 
 ARCHIVE_VERSION = 1
 _HIDDEN_FILES = shutil.ignore_patterns(".*")

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from huggingface_hub import hf_hub_download
 
-from gdin_allennlp.cache import digest_files
 from gdin_allennlp.compat.quiet import quiet_loading
 from gdin_allennlp.errors import MissingResourceError
 from gdin_allennlp.modules.fast_linear import speed_up_linears
+from gdin_allennlp.storage.cache import digest_files
 
 
 @contextmanager

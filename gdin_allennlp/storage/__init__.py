@@ -1,0 +1,1 @@
+"""Files, the cache, what an archive carries, and models from the hub."""
