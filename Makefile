@@ -1,8 +1,7 @@
 PYTHON ?= python3
-PYTHON_3_10 ?= python3.10
 BIN := .venv/bin
 
-.PHONY: setup demo test test-pinned gpu lint
+.PHONY: setup demo test gpu lint
 
 setup: .venv/.installed
 
@@ -17,9 +16,6 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -q
-
-test-pinned:
-	tests/installs/pinned.sh $(PYTHON_3_10)
 
 gpu: setup
 	$(BIN)/python -m pytest -q tests/test_gpu.py

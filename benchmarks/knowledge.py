@@ -19,6 +19,7 @@ from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import clean_answer
 from gdin_allennlp.knowledge.triples import read_triples
 from gdin_allennlp.schema import RELATIONS
+from gdin_allennlp.storage.hub import Checkpoint
 
 ATOMIC_TRAIN = DATA / "atomic/atomic_trn_sample.tsv"
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
@@ -51,7 +52,7 @@ def tuning_prompts() -> References:
 
 class Judge:
     def __init__(self, references: Mapping[Query, list[str]]) -> None:
-        self._embedder = SentenceEmbedder(JUDGE)
+        self._embedder = SentenceEmbedder(Checkpoint(JUDGE))
         self._references = [[tail.lower() for tail in tails] for tails in references.values()]
         texts = sorted({tail for tails in self._references for tail in tails})
         self._vectors = dict(

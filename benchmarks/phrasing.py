@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tqdm import tqdm
 
 from benchmarks import COSMOSQA_DEV, DATA
-from gdin_allennlp.commands.restore import load_restorer
+from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Event
@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--config", help="as for `gdin restore`")
     args = parser.parse_args()
-    restorer = load_restorer(args.config) if args.config else SceneRestorer()
+    restorer = load_restorer(args.config)[0] if args.config else SceneRestorer()
     files = [*sorted(DATA.glob("story_cloze/cloze_test*")), COSMOSQA_DEV]
     records = {record.passage: record for path in files for record in RecordFile(path)}
     sentences = found = 0

@@ -18,6 +18,7 @@ from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import RELATIONS
+from gdin_allennlp.storage.hub import Checkpoint
 
 EVENTS, FOLDS, SHUFFLES, EPOCHS, BATCH_SIZE, LR = 4, 5, 3, 3, 16, 0.2
 SIZES = {"Trained on 100 stories": 100, "400": 400, "1,497": None}
@@ -59,7 +60,7 @@ def main() -> None:
     atomic = str(DATA / "atomic")
     known = KnowledgeRegression(atomic).vectors(texts, SOCIAL_RELATIONS)
     is_event = torch.arange(len(texts))[:, None, None] % (EVENTS + 2) < EVENTS
-    embedder = SentenceEmbedder("sentence-transformers/all-MiniLM-L6-v2")
+    embedder = SentenceEmbedder(Checkpoint("sentence-transformers/all-MiniLM-L6-v2"))
     kinds = {
         "No knowledge: each sentence's own frozen vector": embedder.embed(plain(texts))[:, None],
         "The built-in base": KnowledgeRegression().vectors(texts, RELATIONS),

@@ -49,7 +49,8 @@ def _allennlp(*arguments: object) -> None:
     words = [str(argument) for argument in arguments]
     print(f"\n$ allennlp {shlex.join(words)}", flush=True)
     environment = {"ALLENNLP_LOG_LEVEL": "WARNING", **os.environ}
-    if subprocess.run([sys.executable, "-m", "allennlp", *words], env=environment).returncode:
+    # Without -P, a user's file in the current folder could be imported in place of a library.
+    if subprocess.run([sys.executable, "-P", "-m", "allennlp", *words], env=environment).returncode:
         raise GdinError(f"`allennlp {words[0]}` failed. Its message is above.")
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from allennlp.common.file_utils import cached_path
 from allennlp.modules.token_embedders.embedding import parse_embeddings_file_uri
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from gdin_allennlp.commands.settings import open_settings, restorers
 from gdin_allennlp.compat.archives import sections, transformer_copies
 from gdin_allennlp.data.record_reader import open_records, split_share
 from gdin_allennlp.schema import Json
-from gdin_allennlp.storage import hub
 from gdin_allennlp.storage.archive import carried_path
+from gdin_allennlp.storage.pins import pinned
 
 _NAME_A_MODEL = ("model_name", "knowledge_encoder", "transformer_model", "transformer_model_name")
 
@@ -24,9 +23,9 @@ def fetch(path: str, install_spacy_model: Callable[[str], None]) -> None:
             install_spacy_model(name)
         for name in sorted(_hub_models(config, folder)):
             print(f"Fetching {name}.", flush=True)
-            with hub.loading(name):
-                for auto in (AutoConfig, AutoTokenizer, AutoModel):
-                    auto.from_pretrained(name)
+            checkpoint = pinned(name)
+            checkpoint.tokenizer()
+            checkpoint.model()
         if folder is None:  # Only training needs these.
             _fetch_urls(config)
         for restorer in restorers(config, folder):

@@ -17,6 +17,7 @@ from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Json
+from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.archive import mark_or_check_version
 from gdin_allennlp.storage.files import suffix
 
@@ -36,16 +37,18 @@ def open_settings(path: str) -> Iterator[tuple[Json, str | None]]:
         if folder and not (Path(folder) / archival.CONFIG_NAME).exists():
             raise SettingsError(f"{path} holds no {archival.CONFIG_NAME}.")
         try:
-            config = Params.from_file(
-                Path(folder, archival.CONFIG_NAME) if folder else local
-            ).params
+            if folder:
+                config = archival.Params.from_file(Path(folder) / archival.CONFIG_NAME).params
+            else:
+                config = Params.from_file(local).params
         except ConfigurationError as error:
             raise SettingsError(str(error)) from error
         if folder:
             refuse_remote_code(config)
             mark_or_check_version(folder)
         try:
-            yield config, folder
+            with pins.kept_in(folder):
+                yield config, folder
         except ConfigurationError as error:
             raise SettingsError(f"{path}: {error}") from error
 

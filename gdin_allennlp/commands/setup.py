@@ -10,18 +10,17 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from gdin_allennlp.compat.versions import PINNED
 from gdin_allennlp.errors import MissingResourceError
 
 ALLENNLP_VERSION = "2.10.1"
+_PYTHON = (sys.executable, "-P")  # With no module taken from the current folder.
 
 
 def run(spacy_model: str, config: str | None = None) -> None:
     missing = [
         f"{name}=={ALLENNLP_VERSION}"
         for name in ("allennlp", "allennlp-models")
-        # On AllenNLP's own pins, a project that does without allennlp-models keeps doing so.
-        if not PINNED and _version(name) != ALLENNLP_VERSION
+        if _version(name) != ALLENNLP_VERSION
     ]
     if missing:
         print(f"Installing {' and '.join(missing)} without their pins.", flush=True)
@@ -60,14 +59,14 @@ def _attempt(*command: str) -> str | None:
 
 def _install_without_pins(packages: list[str]) -> None:
     if importlib.util.find_spec("pip") is None:  # uv makes environments without it.
-        _attempt(sys.executable, "-m", "ensurepip")
-    if cause := _attempt(sys.executable, "-m", "pip", "install", "--no-deps", *packages):
+        _attempt(*_PYTHON, "-m", "ensurepip")
+    if cause := _attempt(*_PYTHON, "-m", "pip", "install", "--no-deps", *packages):
         raise MissingResourceError(f"pip could not install {' '.join(packages)}: {cause}")
 
 
 def _install_spacy_model(name: str) -> None:
     """spaCy publishes its models on GitHub. Where that is out of reach, conda-forge has them."""
-    cause = _attempt(sys.executable, "-m", "spacy", "download", name)
+    cause = _attempt(*_PYTHON, "-m", "spacy", "download", name)
     if cause is None:
         return
     conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)

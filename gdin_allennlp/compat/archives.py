@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import shutil
 import tarfile
 import tempfile
@@ -12,17 +13,16 @@ from functools import partial, wraps
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest import mock
 
-from transformers import AutoConfig, AutoTokenizer
+import torch
 
 from gdin_allennlp.compat.checkpoints import literal_folder
-from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.storage import pins
+from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, is_ours
 from gdin_allennlp.storage.files import replaced_when_whole
-
-ARCHIVE_FOLDER = "gdin"
-"""The folder of a training run that goes into its archive."""
+from gdin_allennlp.storage.hub import Checkpoint
 
 
 @patches("allennlp.models.archival")
@@ -48,7 +48,7 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
         quickly = SimpleNamespace(open=partial(tarfile.open, compresslevel=1))
         with (
             literal_folder(module, serialization_dir),
-            mock.patch.object(module, "tarfile", quickly),
+            lend(module, tarfile=quickly),
             replaced_when_whole(target) as path,
         ):
             names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
@@ -85,17 +85,21 @@ def transformer_copies(config: Any, folder: Path) -> Iterator[tuple[dict[str, An
 
 def _copy_local_transformers(run: Path) -> None:
     """Their config and tokenizer. The archive has the weights already."""
-    if not (run / ARCHIVE_FOLDER).is_dir():  # Not one of our models.
+    if not is_ours(run):
         return
     for section, copy in transformer_copies(json.loads((run / "config.json").read_text()), run):
         if Path(section["model_name"]).is_dir() and not copy.exists():
-            for auto in (AutoConfig, AutoTokenizer):
-                auto.from_pretrained(section["model_name"]).save_pretrained(copy)
+            encoder = Checkpoint(section["model_name"])
+            encoder.config().save_pretrained(copy)
+            encoder.tokenizer().save_pretrained(copy)
 
 
 @patches("allennlp.models.archival")
 def archived_config(module: ModuleType) -> Iterator[None]:
-    """An archive's config may name folders that are gone, or ask to run code from the hub."""
+    """An archive's config may name folders that are gone, or hub models that have changed.
+
+    It may also ask to run code from the hub.
+    """
     yield
 
     def adapted(load: Callable[..., Any], in_model: bool) -> Callable[..., Any]:
@@ -107,7 +111,8 @@ def archived_config(module: ModuleType) -> Iterator[None]:
                     section["model_name"] = str(copy)
                     if in_model and section.get("type", "").startswith("pretrained_transformer"):
                         section["load_weights"] = False
-            return load(config, *args)
+            with pins.kept_in(folder):
+                return load(config, *args)
 
         return load_adapted
 
@@ -119,7 +124,8 @@ def archived_config(module: ModuleType) -> Iterator[None]:
 def contained_extraction(module: ModuleType) -> Iterator[None]:
     """AllenNLP lets a member such as "../x" out of the folder that it extracts to.
 
-    It also runs the archive's config as jsonnet, whose `importstr` reads any file.
+    It also runs the config of an archive, or of a folder from the hub, as jsonnet,
+    whose `importstr` reads any file.
     """
     yield
 
@@ -128,11 +134,15 @@ def contained_extraction(module: ModuleType) -> Iterator[None]:
         folder = tempfile.mkdtemp()
         try:
             try:
-                with tarfile.open(resolved_archive_file, "r:gz") as archive:
-                    archive.extractall(folder, filter="data")
-                if (config := Path(folder) / module.CONFIG_NAME).exists():
-                    json.loads(config.read_bytes())
-            except (tarfile.TarError, EOFError, zlib.error, ValueError) as error:
+                _extract_files(resolved_archive_file, Path(folder))
+            except (
+                tarfile.TarError,
+                EOFError,
+                zlib.error,
+                ValueError,
+                KeyError,
+                RecursionError,
+            ) as error:
                 cleanup = True
                 message = f"{resolved_archive_file}: not a usable model archive ({error})."
                 raise InputError(message) from error
@@ -141,7 +151,76 @@ def contained_extraction(module: ModuleType) -> Iterator[None]:
             if cleanup:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    vars(module)["extracted_archive"] = extracted_archive
+    stock = module.Params
+
+    def from_json_file(path: str, overrides: Any = "") -> Any:
+        try:
+            json.loads(Path(path).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path}: not a usable model archive's config ({error}).") from error
+        return stock.from_file(path, overrides)
+
+    plain_json = SimpleNamespace(from_file=from_json_file)
+    vars(module).update(extracted_archive=extracted_archive, Params=plain_json)
+
+
+def _extract_files(archive_file: str | Path, folder: Path) -> None:
+    """Makes only plain files, so no link can lead out. Python has no `filter` before 3.11.4."""
+    with tarfile.open(archive_file, "r:gz") as archive:
+        for member in archive:
+            target = folder / member.name
+            if ".." in Path(member.name).parts or not target.is_relative_to(folder):
+                raise ValueError(f"{member.name} lies outside it")
+            if member.isdir():
+                target.mkdir(parents=True, exist_ok=True)
+                continue
+            content = archive.extractfile(member)  # For a link, that of the member it names.
+            if content is None:
+                raise ValueError(f"{member.name} is not a file")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as stream:
+                shutil.copyfileobj(content, stream, 2**20)
+
+
+_load = torch.load
+
+
+def _load_weights_only(source: Any, *args: Any, **options: Any) -> Any:
+    options["weights_only"] = True
+    try:
+        return _load(source, *args, **options)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{source}: this holds more than weights, and loading it could run code."
+        ) from error
+
+
+@patches("allennlp.nn.util", "allennlp.nn.initializers", "allennlp.common.cached_transformers")
+def weights_only(module: ModuleType) -> Iterator[None]:
+    """AllenNLP leaves it to torch whether weights may run code, and a variable can allow that."""
+    yield
+    owner, name = {
+        "allennlp.nn.util": (module, "read_state_dict"),
+        "allennlp.nn.initializers": (vars(module).get("PretrainedModelInitializer"), "__init__"),
+        "allennlp.common.cached_transformers": (module, "get"),
+    }[module.__name__]
+    setattr(owner, name, lend(torch, load=_load_weights_only)(getattr(owner, name)))
+
+
+@patches("allennlp.commands.train")
+def pinned_training(module: ModuleType) -> Iterator[None]:
+    """A run pins each hub model that it loads."""
+    yield
+    work = module._train_worker
+
+    @wraps(work)
+    def work_pinned(
+        process_rank: int, params: Any, serialization_dir: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        with pins.kept_in(serialization_dir):
+            return work(process_rank, params, serialization_dir, *args, **kwargs)
+
+    vars(module)["_train_worker"] = work_pinned
 
 
 @patches("allennlp.common.registrable")

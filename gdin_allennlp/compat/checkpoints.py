@@ -8,11 +8,10 @@ from functools import wraps
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import torch
 
-from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.storage.files import replaced_when_whole
 
 _save = torch.save
@@ -33,7 +32,7 @@ def literal_folder(module: ModuleType, folder: str) -> Iterator[None]:
     def find(pattern: str) -> list[str]:
         return glob.glob(glob.escape(str(folder)) + pattern.removeprefix(str(folder)))
 
-    with mock.patch.object(module, "glob", SimpleNamespace(glob=find, iglob=find)):
+    with lend(module, glob=SimpleNamespace(glob=find, iglob=find)):
         yield
 
 
@@ -66,8 +65,7 @@ def whole_checkpoints(module: ModuleType) -> Iterator[None]:
     checkpointer._find_all_checkpoints = find_in_any_folder
     checkpointer._remove_checkpoint = remove_in_any_folder
     checkpointer.load_checkpoint = load_a_whole_pair
-    lend = mock.patch.object(torch, "save", _save_whole)
-    checkpointer.save_checkpoint = lend(checkpointer.save_checkpoint)
+    checkpointer.save_checkpoint = lend(torch, save=_save_whole)(checkpointer.save_checkpoint)
 
 
 @patches("allennlp.training.gradient_descent_trainer")
@@ -87,5 +85,4 @@ def best_weights(module: ModuleType) -> Iterator[None]:
                 self._save_model_state(best)
 
     trainer._maybe_restore_checkpoint = restore_with_best
-    lend = mock.patch.object(torch, "save", _save_whole)
-    trainer._save_model_state = lend(trainer._save_model_state)
+    trainer._save_model_state = lend(torch, save=_save_whole)(trainer._save_model_state)

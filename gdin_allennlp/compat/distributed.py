@@ -10,11 +10,10 @@ from functools import wraps
 from itertools import chain, islice, repeat
 from types import ModuleType
 from typing import Any
-from unittest import mock
 
 import torch
 
-from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import InputError
 
 
@@ -62,7 +61,7 @@ def uneven_shards(module: ModuleType) -> Iterator[None]:
             wrapped and wrapped.is_sharded
         ):
             return validate(self, epoch)
-        with mock.patch.multiple(self, _distributed=False, _ddp_wrapped_model=None):
+        with lend(self, _distributed=False, _ddp_wrapped_model=None):
             _, penalty, batches = validate(self, epoch)
         # The mean of the batches' means would depend on how records fell into batches.
         loss, records = self.model.validation_totals()

@@ -18,8 +18,10 @@ class _PatchingLoader(SourceFileLoader):
             libraries,
             outputs,
             patching,
+            pretrained,
             quiet,
             run_folders,
+            workers,
         )
 
         with patching.around(module):

@@ -16,9 +16,9 @@ Patch = Callable[[ModuleType], Iterator[None]]
 _PATCHES: dict[str, list[Patch]] = defaultdict(list)
 
 
-def patches(*module_names: str, when: bool = True) -> Callable[[Patch], Patch]:
+def patches(*module_names: str) -> Callable[[Patch], Patch]:
     def register(patch: Patch) -> Patch:
-        for name in module_names if when else ():
+        for name in module_names:
             _PATCHES[name].append(patch)
         return patch
 

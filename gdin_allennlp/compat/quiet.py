@@ -2,16 +2,14 @@
 
 import logging
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
-from unittest import mock
 
 from transformers.utils import logging as transformers_logging
 
-from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.compat.patching import lend, patches
 
 # A checkpoint's own head is always left over, and the pooler is never used.
 _A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
@@ -30,9 +28,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     message = record.getMessage()
     if "LOAD REPORT" in message:
         return bool(_A_WEIGHT_IS_LOST.search(message))
-    return not any(
-        part in message for part in ("so we will NOT tie them", "were not used when initializing")
-    )
+    return "so we will NOT tie them" not in message
 
 
 @contextmanager
@@ -41,7 +37,7 @@ def quiet_loading() -> Iterator[None]:
     logger = logging.getLogger("transformers.modeling_utils")
     logger.addFilter(_is_news)
     try:
-        with mock.patch.object(transformers_logging, "_tqdm_active", False):
+        with lend(transformers_logging, _tqdm_active=False):
             yield
     finally:
         logger.removeFilter(_is_news)
@@ -57,7 +53,6 @@ def quiet_transformers(module: ModuleType) -> Iterator[None]:
 def quiet_commands(module: ModuleType) -> Iterator[None]:
     """The hub's client reports each request at INFO, and AllenNLP warns of what is usual."""
     logging.getLogger("httpx").setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", r"scatter_reduce\(\) is in beta")  # It was, in torch 1.12.
     for name, usual in _USUAL.items():
         logging.getLogger(name).addFilter(partial(_lacks, usual))
     yield

@@ -6,13 +6,12 @@ from typing import Any, Optional
 import torch
 from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import TensorField
-from transformers import AutoConfig, AutoTokenizer
 
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.knowledge import Query
 from gdin_allennlp.knowledge.comet import check_prompt, write_prompt
 from gdin_allennlp.knowledge.triples import find_files, read_triples
-from gdin_allennlp.storage import hub
+from gdin_allennlp.storage.pins import pinned
 
 IGNORED = -100
 """The label that transformers' losses skip."""
@@ -29,9 +28,9 @@ class AtomicReader(DatasetReader):
         )
         self._prompt = check_prompt(prompt)
         self._relations = relations
-        with hub.loading(model_name):
-            self._tokenizer = AutoTokenizer.from_pretrained(model_name)
-            self._has_encoder = AutoConfig.from_pretrained(model_name).is_encoder_decoder
+        generator = pinned(model_name)
+        self._tokenizer = generator.tokenizer()
+        self._has_encoder = generator.config().is_encoder_decoder
 
     def _read(self, file_path: str) -> Iterator[Instance]:
         triples = [t for t in read_triples(find_files(file_path)) if t.relation in self._relations]

@@ -19,6 +19,7 @@ from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Record, Scene
 from gdin_allennlp.storage import archive
+from gdin_allennlp.storage.pins import pinned
 
 NO_LABEL = -1
 _RECORDS_ENCODED_AT_ONCE = 128
@@ -126,7 +127,7 @@ class SceneGraphBuilder(SceneBuilder):
         super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
         self._vectors = knowledge_encoder and KnowledgeVectors(
             SentenceEmbedder(
-                archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
+                pinned(archive.carry_folder(serialization_dir, "embedder", knowledge_encoder))
             ).means
         )
 

@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
-from transformers import AutoConfig
 
-from gdin_allennlp.compat.versions import MARKERS_AS_TEXT
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.schema import Span
-from gdin_allennlp.storage import hub
+from gdin_allennlp.storage.pins import pinned
 
+MARKERS_AS_TEXT = {"split_special_tokens": True}
+"""Tokenizer options under which a user's "[SEP]" is text like any other."""
 _MAX_SENTENCE_PIECES = 64
 
 
@@ -50,8 +50,9 @@ class WordPieces:
         max_length: int | None = None,
         tokenizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        with hub.loading(model_name):
-            config = AutoConfig.from_pretrained(model_name)
+        encoder = pinned(model_name, (tokenizer_kwargs or {}).get("revision"))
+        config = encoder.config()
+        with encoder.loading():
             self._layout = PretrainedTransformerTokenizer(
                 model_name, tokenizer_kwargs=tokenizer_kwargs
             )

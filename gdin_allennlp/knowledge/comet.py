@@ -7,26 +7,26 @@ from typing import Any, Optional
 
 import torch
 from more_itertools import chunked, map_reduce
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from gdin_allennlp.compat.versions import FULL_PRECISION
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.grammar import first_usable
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
-from gdin_allennlp.storage import archive, hub
+from gdin_allennlp.modules.fast_linear import for_inference
+from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import digest
+from gdin_allennlp.storage.hub import Checkpoint
+from gdin_allennlp.storage.pins import pinned
 
 PUBLISHED_PROMPT = "{head} {relation} [GEN]"
 _MAX_EVENT_WORD_PIECES = 48
 
 
-def load_generator(name: str, **config: Any) -> tuple[Any, Any]:
+def load_generator(checkpoint: Checkpoint, **config: Any) -> tuple[Any, Any]:
     """The tokenizer and the model, be it an encoder-decoder or a GPT."""
-    with hub.loading(name):
-        has_encoder = AutoConfig.from_pretrained(name).is_encoder_decoder
-        auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
-        model = auto.from_pretrained(name, **FULL_PRECISION, **config)
-        return AutoTokenizer.from_pretrained(name), model
+    has_encoder = checkpoint.config().is_encoder_decoder
+    auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
+    return checkpoint.tokenizer(), checkpoint.model(auto, **config)
 
 
 def check_prompt(prompt: str) -> str:
@@ -67,7 +67,7 @@ class Comet(KnowledgeSource):
         batch_size: int = 32,
         serialization_dir: Optional[str] = None,
     ) -> None:
-        self._model_name = archive.carry_folder(serialization_dir, "comet", model_name)
+        self._checkpoint = pinned(archive.carry_folder(serialization_dir, "comet", model_name))
         self._prompt = prompt and check_prompt(prompt)
         self._batch_size = batch_size
         self._decoding = {
@@ -81,12 +81,12 @@ class Comet(KnowledgeSource):
         }
 
     def fingerprint(self) -> str:
-        return digest("comet", hub.revision(self._model_name), self._prompt, self._decoding)
+        return digest("comet", self._checkpoint.version(), self._prompt, self._decoding)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        tokenizer, model = load_generator(self._model_name)
-        return tokenizer, hub.for_inference(model)
+        tokenizer, model = load_generator(self._checkpoint)
+        return tokenizer, for_inference(model)
 
     def answer(self, queries: Sequence[Query]) -> list[str | None]:
         if not queries:

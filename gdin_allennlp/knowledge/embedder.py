@@ -10,11 +10,10 @@ from allennlp.nn.util import masked_mean
 from more_itertools import chunked
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
-from transformers import AutoModel, AutoTokenizer
 
-from gdin_allennlp.compat.versions import FULL_PRECISION, MARKERS_AS_TEXT
-from gdin_allennlp.storage import hub
+from gdin_allennlp.modules.fast_linear import for_inference
 from gdin_allennlp.storage.cache import Cache, digest
+from gdin_allennlp.storage.hub import Checkpoint
 
 _MAX_WORD_PIECES = 64
 _TEXTS_IN_A_CACHE_ENTRY = 4096
@@ -23,19 +22,17 @@ _TEXTS_IN_A_CACHE_ENTRY = 4096
 class SentenceEmbedder:
     """The mean of a transformer's states, as sentence-transformers are trained."""
 
-    def __init__(self, model_name: str) -> None:
-        self._model_name = model_name
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
 
     @cached_property
     def revision(self) -> str:
-        return hub.revision(self._model_name)
+        return self._checkpoint.version()
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        with hub.loading(self._model_name):
-            model = AutoModel.from_pretrained(self._model_name, **FULL_PRECISION)
-            tokenizer = AutoTokenizer.from_pretrained(self._model_name, **MARKERS_AS_TEXT)
-        return tokenizer, hub.for_inference(model)
+        tokenizer = self._checkpoint.tokenizer(split_special_tokens=True)
+        return tokenizer, for_inference(self._checkpoint.model())
 
     @property
     def model(self) -> Any:

@@ -24,6 +24,7 @@ from gdin_allennlp.knowledge.source import KnowledgeSource, Query
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import Cache, digest, digest_files
 from gdin_allennlp.storage.files import replaced_when_whole
+from gdin_allennlp.storage.pins import pinned
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +53,8 @@ class KnowledgeRegression(KnowledgeSource):
         if epochs < 0 or lr <= 0:
             raise SettingsError('Regression needs "epochs" from 0, and "lr" above 0.')
         self._recipe = regression_training.Recipe(epochs, lr, seed)
-        self._model_name = archive.carry_folder(serialization_dir, "embedder", embedder)
-        self._untrained = SentenceEmbedder(self._model_name)
+        self._embedder = pinned(archive.carry_folder(serialization_dir, "embedder", embedder))
+        self._untrained = SentenceEmbedder(self._embedder)
         self._base = Answers(path, serialization_dir)
         self._answer_vectors: dict[str, Tensor] = {}
         self._carried: bytes | None = None
@@ -101,7 +102,7 @@ class KnowledgeRegression(KnowledgeSource):
     @cached_property
     def encoder(self) -> SentenceEmbedder:
         """The embedder, fine-tuned."""
-        encoder = SentenceEmbedder(self._model_name)
+        encoder = SentenceEmbedder(self._embedder)
         for name, parameter in encoder.model.named_parameters():
             if (tuned := self._arrays.get(f"encoder/{name}")) is not None:
                 parameter.data.copy_(torch.from_numpy(tuned))
@@ -141,7 +142,7 @@ class KnowledgeRegression(KnowledgeSource):
         cache = Cache()
         if not (stored := cache.get([key])):
             logger.info("Learning the knowledge base. That is done once, and cached.")
-            arrays = regression_training.train(self._base, self._model_name, self._recipe)
+            arrays = regression_training.train(self._base, self._embedder, self._recipe)
             stream = io.BytesIO()
             numpy.savez(stream, **arrays)  # type: ignore[arg-type]
             stored = {key: stream.getvalue()}

@@ -16,6 +16,7 @@ from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.modules.fast_linear import cpu_has_bf16
+from gdin_allennlp.storage.hub import Checkpoint
 
 _BATCH_SIZE = 64
 _HEAD_LR = 1e-3
@@ -28,7 +29,7 @@ class Recipe(NamedTuple):
     seed: int
 
 
-def train(base: Answers, embedder: str, recipe: Recipe) -> dict[str, numpy.ndarray]:
+def train(base: Answers, embedder: Checkpoint, recipe: Recipe) -> dict[str, numpy.ndarray]:
     """Gives `encoder/PARAMETER`, and for each relation that the base has:
 
     - `weight/RELATION` and `bias/RELATION`, which map an event's unit vector to its knowledge;

@@ -15,6 +15,7 @@ from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.knowledge.source import KnowledgeSource, Query
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import digest
+from gdin_allennlp.storage.pins import pinned
 
 _QUERIES_AT_ONCE = 512
 
@@ -55,7 +56,7 @@ class ConsensusRetrieval(KnowledgeSource):
         if neighbours < 1 or temperature <= 0:
             raise SettingsError('Retrieval needs "neighbours" and "temperature" above 0.')
         self._embedder = SentenceEmbedder(
-            archive.carry_folder(serialization_dir, "embedder", embedder)
+            pinned(archive.carry_folder(serialization_dir, "embedder", embedder))
         )
         self._neighbours = neighbours
         self._temperature = temperature

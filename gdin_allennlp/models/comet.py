@@ -11,6 +11,7 @@ from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from gdin_allennlp.data.atomic_reader import IGNORED
 from gdin_allennlp.knowledge.comet import load_generator
+from gdin_allennlp.storage.pins import pinned
 
 
 @Model.register("comet")
@@ -30,7 +31,9 @@ class CometModel(Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
-        self.tokenizer, self.generator = load_generator(model_name, **(transformer_kwargs or {}))
+        self.tokenizer, self.generator = load_generator(
+            pinned(model_name), **(transformer_kwargs or {})
+        )
         self.generator.config.comet = {"prompt": prompt, "relations": relations}
 
     def forward(self, inputs: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:

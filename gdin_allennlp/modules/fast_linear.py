@@ -3,23 +3,30 @@
 import torch
 from torch import Tensor, nn
 
-from gdin_allennlp.compat.versions import PINNED
-
 _ROWS_THAT_PAY = 48
 
 
 def cpu_has_bf16() -> bool:
     """Elsewhere bf16 is emulated, and slower than fp32."""
-    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def speed_up_linears(model: nn.Module) -> None:
     """Where the CPU has AVX-512. The parameters stay as they are."""
-    has_avx512 = not PINNED and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     if has_avx512 and torch.backends.mkldnn.is_available():
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = _LinearByConvolution
+
+
+def for_inference(model: nn.Module) -> nn.Module:
+    """On the GPU if there is one."""
+    # A forked loader worker cannot use CUDA once its parent has.
+    if torch.cuda.is_available() and not torch.cuda._is_in_bad_fork():
+        return model.cuda().eval()
+    speed_up_linears(model)
+    return model.eval()
 
 
 class _LinearByConvolution(nn.Linear):

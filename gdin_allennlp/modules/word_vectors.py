@@ -5,10 +5,8 @@ from typing import Optional
 import torch
 from allennlp.data import Vocabulary
 from allennlp.modules import Embedding, TokenEmbedder
-from transformers import AutoModel, AutoTokenizer
 
-from gdin_allennlp.compat.versions import FULL_PRECISION
-from gdin_allennlp.storage import hub
+from gdin_allennlp.storage.hub import Checkpoint
 
 
 @TokenEmbedder.register("transformer_word_vectors")
@@ -24,9 +22,8 @@ class TransformerWordVectors(Embedding):
         words = [vocab.get_token_from_index(n) for n in range(vocab.get_vocab_size())]
         weight = torch.zeros(len(words), embedding_dim)
         if pretrained_file is not None:
-            with hub.loading(pretrained_file):
-                model = AutoModel.from_pretrained(pretrained_file, **FULL_PRECISION)
-                tokenizer = AutoTokenizer.from_pretrained(pretrained_file)
+            source = Checkpoint(pretrained_file)
+            model, tokenizer = source.model(), source.tokenizer()
             table = model.get_input_embeddings().weight
             pieces = tokenizer(words, add_special_tokens=False)["input_ids"]
             weight = torch.stack([table.detach()[ids or [0]].mean(0) for ids in pieces])

@@ -21,6 +21,8 @@ from gdin_allennlp.schema import Passage, Span, passage_text
 from gdin_allennlp.storage.cache import digest_files
 
 _STOP = re.compile(r"[.!?…]+")
+_LONGEST_WORD = 100
+"""spaCy takes quadratic time over marks with no space between them, so longer runs are parted."""
 _PLAIN_QUOTES = str.maketrans("‘’", "''")
 _SENTENCE_OPENERS = frozenset("he she it they we the then there but his her my after when".split())
 
@@ -92,7 +94,7 @@ def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:
 
 
 def _clean(text: str) -> tuple[str, list[int]]:
-    characters, offsets = [" "], [0]
+    characters, offsets, word_start = [" "], [0], 1
     for offset, character in enumerate(text.translate(_PLAIN_QUOTES)):
         if character.isspace():
             if characters[-1] == " ":
@@ -100,8 +102,14 @@ def _clean(text: str) -> tuple[str, list[int]]:
             character = " "
         elif unicodedata.category(character) in ("Cc", "Cf"):
             continue
+        elif len(characters) - word_start == _LONGEST_WORD:
+            characters.append(" ")
+            offsets.append(offset)
+            word_start = len(characters)
         characters.append(character)
         offsets.append(offset)
+        if character == " ":
+            word_start = len(characters)
     return "".join(characters[1:]), offsets[1:]
 
 

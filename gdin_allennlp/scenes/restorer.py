@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from allennlp.common import FromParams
 from more_itertools import constrained_batches
 from spacy.language import Language
 
-from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, Query
 from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.scenes import lexicon, parsing
@@ -34,10 +35,18 @@ from gdin_allennlp.schema import (
     check_events,
     passage_text,
 )
+from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.cache import Cache, digest, digest_files
 
+_PACKAGE = Path(__file__).parents[1]
 _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""
+
+
+def _rules_version() -> str:
+    """A digest of the code and the word lists that find people and phrase knowledge."""
+    patterns = ("scenes/**/*.py", "scenes/words/*.txt", "knowledge/grammar.py")
+    return digest_files(path for pattern in patterns for path in _PACKAGE.glob(pattern))
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,15 @@ class SceneRestorer(FromParams):
         self._spacy_model = spacy_model
         self._nouns = lexicon.person_nouns(person_nouns or ())
         self._cache = Cache()
+        if serialization_dir:
+            pins.record_or_compare(serialization_dir, spacy_model, self._versions())
+
+    def _versions(self) -> dict[str, str]:
+        versions = {"the scene rules": _rules_version()[:8]}
+        with suppress(MissingResourceError):  # Stored scenes need no spaCy model.
+            versions["the spaCy model"] = parsing.pipeline_version(self._spacy_model)
+            versions["the coreference resolver"] = self._coreference.fingerprint() or "unknown"
+        return versions
 
     def restore(self, passage: str | Sequence[str]) -> Scene:
         """A list of sentences gives one event each."""
@@ -115,10 +133,9 @@ class SceneRestorer(FromParams):
         coreference = self._coreference.fingerprint()
         if knowledge is None or coreference is None:
             return None
-        package = Path(__file__).parents[1]
-        patterns = ("scenes/*.py", "scenes/words/*.txt", "knowledge/*.py", "schema.py")
         return digest(
-            digest_files(path for pattern in patterns for path in package.glob(pattern)),
+            _rules_version(),
+            digest_files([*_PACKAGE.glob("knowledge/*.py"), _PACKAGE / "schema.py"]),
             [version(library) for library in ("spacy", "lemminflect", "transformers")],
             parsing.pipeline_version(self._spacy_model),
             [type(part).__qualname__ for part in (self.knowledge, self._coreference)],

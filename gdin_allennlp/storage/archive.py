@@ -7,12 +7,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from gdin_allennlp.compat.archives import ARCHIVE_FOLDER
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.storage.cache import digest
 from gdin_allennlp.storage.files import write_whole
 
 ARCHIVE_VERSION = 1
+ARCHIVE_FOLDER = "gdin"
+"""The folder of a training run that goes into its archive."""
 _HIDDEN_FILES = shutil.ignore_patterns(".*")
 
 
@@ -45,6 +46,10 @@ def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:
     kept = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, kept, ignore_errors=True)
     return shutil.copytree(carried, kept, dirs_exist_ok=True)
+
+
+def is_ours(serialization_dir: str | Path) -> bool:
+    return (Path(serialization_dir) / ARCHIVE_FOLDER / "format.json").exists()
 
 
 def mark_or_check_version(serialization_dir: str | Path) -> None:

@@ -5,15 +5,34 @@ import json
 import logging
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from gdin_allennlp.errors import SettingsError
+
 logger = logging.getLogger(__name__)
 
+_DEFAULT_MEGABYTES = 2000
+_SECONDS_KEPT_UNUSED = 30 * 24 * 3600
+_SECONDS_BETWEEN_TOUCHES = 60
 _SECONDS_TO_WAIT_FOR_A_LOCK = 30
+_OFF = ("off", "0", "no", "none", "false")
+_LAYOUT_VERSION = 1
+_LAYOUT = f"""
+    PRAGMA auto_vacuum = FULL;
+    BEGIN IMMEDIATE;
+    DROP TABLE IF EXISTS results;
+    CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used REAL, value BLOB);
+    CREATE INDEX IF NOT EXISTS by_use ON entries (used);
+    PRAGMA user_version = {_LAYOUT_VERSION};
+    COMMIT;
+    VACUUM;
+"""
+"""`results` is the table of release 0.1.0, whose text would otherwise never be evicted."""
 
 
 def digest(*parts: Any) -> str:
@@ -25,62 +44,101 @@ def digest_files(paths: Iterable[Path]) -> str:
     """A key for the files' contents, wherever they lie."""
     hashes = []
     for path in sorted(paths):
-        hashed = hashlib.sha256()
         with path.open("rb") as stream:
-            while block := stream.read(2**20):
-                hashed.update(block)
-        hashes.append(hashed.hexdigest())
+            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return digest(hashes)
 
 
-def cache_folder() -> Path:
+def _cache_file() -> Path | None:
+    folder = os.environ.get("GDIN_CACHE", "")
+    if folder.strip().lower() in _OFF:
+        return None
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "gdin"
-    return Path(os.environ.get("GDIN_CACHE") or default).expanduser()
+    return Path(os.path.expanduser(folder or default)) / "cache.sqlite"
+
+
+def _size_limit() -> float:
+    megabytes = os.environ.get("GDIN_CACHE_MB") or _DEFAULT_MEGABYTES
+    with suppress(ValueError):
+        if float(megabytes) > 0:
+            return float(megabytes) * 1e6
+    raise SettingsError(
+        f"GDIN_CACHE_MB is {megabytes}, but must be a number above 0. GDIN_CACHE=off keeps nothing."
+    )
 
 
 class Cache:
-    """Bytes by key, in SQLite. Each call connects anew, so that it survives a fork."""
+    """Bytes by key, in SQLite. Each call connects anew, so that it survives a fork.
+
+    An entry goes when it has long been unused, or is the least recently used in a full file.
+    """
 
     def __init__(self) -> None:
-        self._path = cache_folder() / "cache.sqlite"
+        self._path = _cache_file()
+        self._limit = _size_limit()
         self._failed = False
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
-        found = {}
-        with self._tolerant(), self._connect() as store:
+        found: dict[str, bytes] = {}
+        if self._path is None:
+            return found
+        with self._tolerant(self._path), self._connect(self._path) as store:
+            now, touched = time.time(), []
             for key in keys:
-                for (value,) in store.execute("SELECT value FROM results WHERE key = ?", (key,)):
+                for used, value in store.execute(
+                    "SELECT used, value FROM entries WHERE key = ?", (key,)
+                ):
                     with suppress(zlib.error, TypeError):  # zlib's checksum finds damaged values.
                         found[key] = zlib.decompress(value)
+                        if used < now - _SECONDS_BETWEEN_TOUCHES:
+                            touched.append((now, key))
+            if touched:  # Most reads need no lock for writing.
+                store.executemany("UPDATE entries SET used = ? WHERE key = ?", touched)
+                self._evict(store)
         return found
 
     def put(self, values: Mapping[str, bytes]) -> None:
-        rows = [(key, zlib.compress(value, level=1)) for key, value in values.items()]
-        with self._tolerant(), self._connect() as store:
-            store.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
+        if self._path is None:
+            return
+        packed = {key: zlib.compress(value, level=1) for key, value in values.items()}
+        rows = [(key, time.time(), v) for key, v in packed.items() if len(v) < self._limit]
+        with self._tolerant(self._path), self._connect(self._path) as store:
+            store.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+            self._evict(store)
+
+    def _evict(self, store: sqlite3.Connection) -> None:
+        store.execute("DELETE FROM entries WHERE used < ?", (time.time() - _SECONDS_KEPT_UNUSED,))
+        size = """SELECT (page_count - freelist_count) * page_size
+                  FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        oldest = "DELETE FROM entries WHERE rowid = (SELECT rowid FROM entries ORDER BY used)"
+        while store.execute(size).fetchone()[0] > self._limit:
+            if not store.execute(oldest).rowcount:
+                break
 
     @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
-        if not self._path.exists():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)  # Scenes hold users' text.
+    def _connect(self, path: Path) -> Iterator[sqlite3.Connection]:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # Scenes hold users' text.
         # Where locks are broken, one long wait is enough.
         timeout = 0 if self._failed else _SECONDS_TO_WAIT_FOR_A_LOCK
-        with closing(sqlite3.connect(self._path, timeout=timeout)) as store, store:
-            store.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
+        with closing(sqlite3.connect(path, timeout=timeout)) as store, store:
+            store.execute("PRAGMA secure_delete = ON")  # What is evicted is overwritten.
+            if store.execute("PRAGMA user_version").fetchone()[0] < _LAYOUT_VERSION:
+                store.executescript(_LAYOUT)
             yield store
 
     @contextmanager
-    def _tolerant(self) -> Iterator[None]:
+    def _tolerant(self, path: Path) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
             if type(error) is sqlite3.DatabaseError:  # Any other fault is a subclass.
-                logger.warning("The cache %s is damaged. Starting a new one.", self._path)
+                logger.warning("The cache %s is damaged. Starting a new one.", path)
                 with suppress(OSError):
-                    self._path.unlink()
+                    path.unlink()
             elif not self._failed:
                 logger.warning(
-                    "Going on without the cache %s (%s). GDIN_CACHE moves it.", self._path, error
+                    "Going on without the cache %s (%s). GDIN_CACHE moves it.", path, error
                 )
                 self._failed = True

@@ -1,45 +1,64 @@
-"""Hugging Face checkpoints that knowledge sources run."""
+"""The one loader of Hugging Face models, from the hub or from a folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from gdin_allennlp.compat.quiet import quiet_loading
 from gdin_allennlp.errors import MissingResourceError
-from gdin_allennlp.modules.fast_linear import speed_up_linears
 from gdin_allennlp.storage.cache import digest_files
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    try:
-        # A run's random numbers must not depend on whether the cache spared it this load.
-        with torch.random.fork_rng(devices=[]), quiet_loading():
-            yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise MissingResourceError(
-            f"The model {name} cannot be loaded. Check the name, or fetch it with "
-            f"`hf download NAME --local-dir FOLDER` and give that folder. ({cause})"
-        ) from error
+@dataclass(frozen=True)
+class Checkpoint:
+    """A folder, or a name on the hub with a revision. With none, the latest is loaded."""
 
+    name: str
+    revision: str | None = None
 
-def revision(name: str) -> str:
-    """A hub model's commit, or a digest of a folder. The weights are not loaded."""
-    if Path(name).is_dir():
-        return digest_files(path for path in Path(name).iterdir() if path.is_file())
-    with loading(name):
-        return Path(hf_hub_download(name, "config.json")).parent.name
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_dir()
 
+    def version(self) -> str:
+        """A hub model's commit, or a digest of a folder. The weights are not loaded."""
+        if self.is_local:
+            return digest_files(path for path in Path(self.name).iterdir() if path.is_file())
+        with self.loading():
+            config = hf_hub_download(self.name, "config.json", revision=self.revision)
+        return Path(config).parent.name
 
-def for_inference(model: Any) -> Any:
-    """On the GPU if there is one."""
-    # A forked loader worker cannot use CUDA once its parent has.
-    if torch.cuda.is_available() and not torch.cuda._is_in_bad_fork():
-        return model.cuda().eval()
-    speed_up_linears(model)
-    return model.eval()
+    def config(self) -> Any:
+        return self._load(AutoConfig)
+
+    def tokenizer(self, **options: Any) -> Any:
+        return self._load(AutoTokenizer, **options)
+
+    def model(self, auto: Any = AutoModel, **options: Any) -> Any:
+        """In full precision, whichever it was saved in."""
+        return self._load(auto, dtype="float32", weights_only=True, **options)
+
+    def _load(self, auto: Any, **options: Any) -> Any:
+        options = {"revision": self.revision, "trust_remote_code": False, **options}
+        with self.loading():
+            return auto.from_pretrained(self.name, **options)
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        try:
+            # A run's random numbers must not depend on whether the cache spared it this load.
+            with torch.random.fork_rng(devices=[]), quiet_loading():
+                yield
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            revision = f" --revision {self.revision}" if self.revision else ""
+            raise MissingResourceError(
+                f"The model {self.name} cannot be loaded. Check the name, or fetch it with "
+                f"`hf download NAME{revision} --local-dir FOLDER` and give that folder. ({cause})"
+            ) from error

@@ -5,8 +5,6 @@ from typing import Any, Optional
 import torch
 from allennlp.training.optimizers import Optimizer, ParameterGroupsType, make_parameter_groups
 
-from gdin_allennlp.compat.versions import PINNED
-
 
 @Optimizer.register("fused_adamw")
 class FusedAdamW(Optimizer, torch.optim.AdamW):
@@ -28,8 +26,7 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
         group_grad_norm: Optional[float] = None,
     ) -> None:
         groups = make_parameter_groups(model_parameters, parameter_groups)
-        fused = {} if PINNED else {"fused": True}
-        super().__init__(groups, lr, betas, eps, weight_decay, amsgrad, **fused)
+        super().__init__(groups, lr, betas, eps, weight_decay, amsgrad, fused=True)
         self._group_grad_norm = group_grad_norm
 
     def step(self, closure: Any = None) -> Any:

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -92,8 +91,7 @@ def test_a_moved_archive_predicts_the_same_in_another_process(tiny_encoder, tmp_
 
 
 def test_an_archive_of_a_later_format_is_refused(archive, tmp_path):
-    with tarfile.open(archive) as files:
-        files.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(archive, tmp_path)
     assert json.loads((tmp_path / "gdin/format.json").read_text()) == {"version": 1}
     (tmp_path / "gdin/format.json").write_text('{"version": 2}')
     assert "Upgrade gdin-allennlp" in failure(run_allennlp, "predict", tmp_path, STORIES)

@@ -1,13 +1,15 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tarfile
 
 import pytest
 
-from tests.support import ROOT, STRAY, run_allennlp, small_config, write_jsonl
+from gdin_allennlp.data.record_reader import RecordReader
+from tests.support import ROOT, STRAY, failure, run_allennlp, small_config, train, write_jsonl
 
 
 def questions(passage, count):
@@ -106,3 +108,33 @@ def test_the_processes_of_a_best_run_share_the_knowledge_that_it_carries(tiny_en
     assert logs.count("Learning the knowledge base") == 1
     with tarfile.open(tmp_path / "run/model.tar.gz") as archive:
         assert sum(name.startswith("gdin/regression-") for name in archive.getnames()) == 1
+
+
+@pytest.mark.parametrize("lazy", [False, True], ids=["instance workers", "batch workers"])
+def test_workers_forked_from_several_threads_restore_new_stories(tiny_encoder, tmp_path, lazy):
+    config = small_config(tiny_encoder())
+    config["data_loader"].update(num_workers=2, max_instances_in_memory=6 if lazy else None)
+    del config["trainer"]["learning_rate_scheduler"]  # It needs the number of batches.
+    (tmp_path / "a.json").write_text(json.dumps(config))
+    write_jsonl(tmp_path / "new.jsonl", VALIDATION)
+    code = """
+import sys, torch, allennlp.commands
+torch.set_num_threads(2)
+torch.ones(2000, 2000).exp()  # Starts the threads.
+for command in ("train a.json -s run", "evaluate run new.jsonl --output-file metrics.json"):
+    sys.argv = ["allennlp", *command.split()]
+    allennlp.commands.main()
+"""
+    environment = {**os.environ, "GDIN_CACHE": "off", "OMP_NUM_THREADS": "2"}
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=environment, timeout=200, check=True
+    )
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert all(f"accuracy_{record['type']}" in metrics for record in VALIDATION)
+
+
+def test_a_killed_worker_ends_the_run(tiny_encoder, tmp_path, monkeypatch):
+    config = small_config(tiny_encoder())
+    config["data_loader"]["num_workers"] = 2
+    monkeypatch.setattr(RecordReader, "_read", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    assert "A loader worker died with the exit code -9" in failure(train, config, tmp_path / "run")

@@ -1,13 +1,10 @@
-"""One test for each patch. Those of errors, kills and several processes are in tests/commands."""
+"""One test for each patch. Those of archives, files, kills and several processes are elsewhere."""
 
-import io
 import json
 import logging
-import pickle
+import os
 import subprocess
 import sys
-import tarfile
-from pathlib import Path
 from unittest import mock
 
 import huggingface_hub
@@ -15,21 +12,19 @@ import pytest
 import torch
 import transformers
 from allennlp.common import Params, cached_transformers
-from allennlp.common.checks import ConfigurationError
 from allennlp.common.push_to_hf import push_to_hf
-from allennlp.data import Vocabulary
+from allennlp.data import DatasetReader, Token, Vocabulary
 from allennlp.data.data_loaders import SimpleDataLoader
 from allennlp.data.image_loader import TorchImageLoader
 from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
-from allennlp.models import Model, load_archive
-from allennlp.modules import Seq2VecEncoder
+from allennlp.models import Model
 from allennlp.modules.token_embedders import PretrainedTransformerEmbedder
 from allennlp.training import GradientDescentTrainer
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer
 
-from gdin_allennlp.errors import InputError, MissingResourceError, SettingsError
+from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
 from tests.support import STORIES, run_allennlp, small_config, train
 
@@ -43,7 +38,7 @@ def optimizer(parameter, **settings):
     ["from allennlp.__main__ import run; run()", "runpy._run_module_as_main('allennlp', False)"],
     ids=["allennlp", "python -m allennlp"],
 )
-def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_briefly(tmp_path, start):
+def test_the_command_starts_in_any_folder_and_home_offline_and_fails_briefly(tmp_path, start):
     code = (
         "import runpy, socket, sys;"
         "socket.socket.connect = socket.getaddrinfo = lambda *a: sys.exit('net');"
@@ -51,8 +46,16 @@ def test_the_command_finds_the_plugin_anywhere_downloads_nothing_and_fails_brief
     )
     config = {"dataset_reader": {"type": "story_cloze"}, "train_data_path": "a"}
     (tmp_path / "a.json").write_text(json.dumps({**config, "model": {}, "trainer": {}}))
+    for name in ("data", "models", "training", "common", "modules", "datasets", "checklist"):
+        (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name}.py was run')")
+    # Nothing can be made below a file, not even by root.
+    environment = {**os.environ, "HOME": str(tmp_path / "a.json/home")}
     result = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-P", "-c", code],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert "Traceback" not in result.stdout + result.stderr
     assert result.stderr.splitlines()[-1].startswith('error: key "instance_builder" is required')
@@ -211,39 +214,23 @@ def test_allennlp_models_names_are_registered():
     )
 
 
-def test_an_archives_config_is_not_run_as_jsonnet(tmp_path):
-    (tmp_path / "config.json").write_text("{ dataset_reader: importstr 'config.json' }")
-    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
-        archive.add(tmp_path / "config.json", "config.json")
-    with pytest.raises(InputError, match="not a usable model archive"):
-        load_archive(tmp_path / "a.tar.gz")
+@pytest.mark.parametrize("kind", ["albert", "mpnet", "openai-gpt"])
+def test_gradient_checkpointing_works_or_says_why_not(tiny_encoder, tmp_path, kind):
+    config = transformers.AutoConfig.for_model(
+        kind, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, embedding_size=8
+    )
+    model = transformers.AutoModel.from_config(config)
+    model.save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny_encoder()).save_pretrained(tmp_path)
+    with pytest.raises(SettingsError, match='has no "gradient_checkpointing" for'):
+        PretrainedTransformerEmbedder(str(tmp_path), gradient_checkpointing=True)
 
 
-def test_an_archives_weights_load_as_weights_only(archive, tmp_path):
-    torch.save({"scorer.weight": Path("not a tensor")}, tmp_path / "weights.th")
-    with pytest.raises(pickle.UnpicklingError, match="Weights only"):
-        load_archive(archive, weights_file=str(tmp_path / "weights.th"))
-
-
-def test_an_archive_cannot_write_outside_its_folder(tmp_path, monkeypatch):
-    (tmp_path / "temporary").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
-    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("../escaped"), io.BytesIO())
-    with pytest.raises(InputError, match="not a usable model archive"):
-        load_archive(tmp_path / "a.tar.gz")
-    assert not list(Path(tmp_path / "temporary").iterdir())
-
-
-def test_an_archive_cannot_ask_for_remote_code(archive):
-    overrides = {"model.embedder": {"transformer_kwargs": {"trust_remote_code": True}}}
-    with pytest.raises(SettingsError, match="trust_remote_code"):
-        load_archive(archive, overrides=overrides)
-
-
-def test_a_dotted_type_must_be_a_subclass(tmp_path):
-    with pytest.raises(ConfigurationError, match="not a subclass of Seq2VecEncoder"):
-        Seq2VecEncoder.from_params(Params({"type": "os.mkdir", "path": str(tmp_path / "made")}))
-    assert not (tmp_path / "made").exists()
-    dotted = Params({"type": "gdin_allennlp.modules.gdin.Gdin", "input_dim": 2})
-    assert Seq2VecEncoder.from_params(dotted).get_output_dim() == 2
+def test_the_srl_reader_splits_words_for_bert():
+    reader = DatasetReader.by_name("srl")(bert_model_name="google-bert/bert-base-uncased")
+    words = [Token(word) for word in ("Mia", "unboxed", "it")]
+    instance = reader.text_to_instance(words, [0, 1, 0], ["B-ARG0", "B-V", "B-ARG1"])
+    assert [
+        token.text for token in instance["tokens"]
+    ] == "[CLS] mia un ##box ##ed it [SEP]".split()
+    assert instance["tags"].labels == "O B-ARG0 B-V I-V I-V B-ARG1 O".split()

@@ -6,6 +6,7 @@ from gdin_allennlp.knowledge import KnowledgeRegression, Query, regression_train
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.triples import read_triples
 from gdin_allennlp.schema import RELATIONS
+from gdin_allennlp.storage.hub import Checkpoint
 from tests.support import KNOWLEDGE
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,7 +33,7 @@ def test_an_event_gets_the_answers_of_one_like_it(source):
 
 def test_an_answers_vector_is_measured_from_the_mean_answer(source):
     answers = ["forgetful", "caring", "athletic", "clumsy", "kind"]
-    vectors = SentenceEmbedder(MINILM).embed(answers)
+    vectors = SentenceEmbedder(Checkpoint(MINILM)).embed(answers)
     expected = torch.nn.functional.normalize(vectors - vectors.mean(0))
     assert torch.allclose(source.vectors_of_answers(answers, "xAttr"), expected, atol=1e-3)
 

@@ -6,6 +6,7 @@ from transformers import AutoModel, AutoTokenizer
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, Query
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
+from gdin_allennlp.storage.hub import Checkpoint
 from tests.support import KNOWLEDGE
 
 
@@ -49,7 +50,7 @@ def test_the_index_is_built_once():
 def test_vectors_are_the_stock_models_mean_states():
     name, texts = "sentence-transformers/all-MiniLM-L6-v2", ["A long walk by the sea.", "Tea."]
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    for text, vector in zip(texts, SentenceEmbedder(name).embed(texts), strict=True):
+    for text, vector in zip(texts, SentenceEmbedder(Checkpoint(name)).embed(texts), strict=True):
         mean = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0)
         assert vector.tolist() == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
 

@@ -1,5 +1,7 @@
 import multiprocessing
+import random
 import sqlite3
+import time
 from unittest import mock
 
 import pytest
@@ -67,7 +69,7 @@ def test_a_damaged_file_is_replaced(empty_cache):
 def test_a_damaged_value_is_made_again(empty_cache):
     is_asked()
     with sqlite3.connect(empty_cache) as store:
-        store.execute("UPDATE results SET value = substr(value, 1, 40)")
+        store.execute("UPDATE entries SET value = substr(value, 1, 40)")
     assert [is_asked(), is_asked()] == [True, False]
 
 
@@ -80,6 +82,41 @@ def test_a_cache_that_cannot_be_written_costs_one_warning(empty_cache, caplog):
 def test_only_its_owner_can_read_it(empty_cache):
     is_asked()
     assert empty_cache.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("word", ["off", "OFF", "0"])
+def test_switched_off_it_keeps_nothing(tmp_path, monkeypatch, word):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GDIN_CACHE", word)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert is_asked() and is_asked() and not list(tmp_path.iterdir())
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(empty_cache, monkeypatch):
+    monkeypatch.setenv("GDIN_CACHE_MB", "1")
+    values = {str(n): random.Random(n).randbytes(100_000) for n in range(30)}
+    for hour, key in enumerate(values):
+        monkeypatch.setattr(time, "time", lambda hour=hour: hour * 3600.0)
+        Cache().put({key: values[key]})
+        Cache().get(["0"])
+    assert list(Cache().get(values)) == ["0", *map(str, range(22, 30))]
+    stored = empty_cache.read_bytes()
+    assert len(stored) <= 1e6 and values["29"][:99] in stored and values["21"][:99] not in stored
+
+
+def test_a_passage_that_is_not_used_for_a_month_is_forgotten(monkeypatch):
+    is_asked()
+    later = time.time() + 31 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert is_asked("Ivan sang.") and is_asked()
+
+
+def test_what_an_earlier_release_kept_without_limit_is_erased(empty_cache):
+    empty_cache.parent.mkdir()
+    with sqlite3.connect(empty_cache) as store:
+        store.execute("CREATE TABLE results AS SELECT 'a' AS key, 'a secret' AS value")
+    assert [is_asked(), is_asked()] == [True, False]
+    assert b"a secret" not in empty_cache.read_bytes()
 
 
 def write_many(writer):

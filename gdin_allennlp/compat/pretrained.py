@@ -1,0 +1,113 @@
+"""Patches for what transformers has changed since 2022, and for loading its models by name."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import wraps
+from types import ModuleType
+from typing import Any
+
+from gdin_allennlp.compat.patching import lend, patches
+from gdin_allennlp.errors import MissingResourceError, SettingsError
+from gdin_allennlp.storage.pins import pinned
+
+_CONSTANT = re.compile(r"\.(position_ids|attn\.(attention\.)?(masked_)?bias)$")
+
+
+@patches("allennlp.common.cached_transformers")
+def tokenizer_interface(module: ModuleType) -> Iterator[None]:
+    """Tokenizers lost two methods that AllenNLP calls, and refuse `add_special_tokens`."""
+    yield
+    get_tokenizer = module.get_tokenizer
+
+    @wraps(get_tokenizer)
+    def get_with_old_methods(model_name: str, **kwargs: Any) -> Any:
+        kwargs.pop("add_special_tokens", None)
+        tokenizer = get_tokenizer(model_name, **_at_its_pin(model_name, kwargs))
+        # On the class, not the instance, so that the tokenizer can still be pickled.
+        for method in (encode_plus, build_inputs_with_special_tokens):
+            if not hasattr(type(tokenizer), method.__name__):
+                setattr(type(tokenizer), method.__name__, method)
+        return tokenizer
+
+    vars(module)["get_tokenizer"] = get_with_old_methods
+
+
+def encode_plus(tokenizer: Any, *args: Any, **kwargs: Any) -> Any:
+    return tokenizer(*args, **kwargs)
+
+
+def build_inputs_with_special_tokens(tokenizer: Any, token_ids: list[int]) -> list[int]:
+    sample = tokenizer("a", return_special_tokens_mask=True)
+    special = sample["special_tokens_mask"]
+    start, end = special.index(0), len(special) - special[::-1].index(0)
+    return sample["input_ids"][:start] + token_ids + sample["input_ids"][end:]
+
+
+@patches("allennlp.common.cached_transformers")
+def pinned_full_precision_weights(module: ModuleType) -> Iterator[None]:
+    """A name stands for whatever the hub has today, at the precision that it was saved in.
+
+    In half precision, most of fine-tuning's updates round to nothing.
+    """
+    yield
+    get, spec = module.get, module.TransformerSpec
+
+    @wraps(get)
+    def get_pinned(model_name: str, *args: Any, **kwargs: Any) -> Any:
+        kwargs = {"dtype": "float32", **_at_its_pin(model_name, kwargs)}
+        # AllenNLP keeps one model for each name, but two archives may pin two revisions.
+        with lend(module, TransformerSpec=lambda *key: (spec(*key), kwargs.get("revision"))):
+            return get(model_name, *args, **kwargs)
+
+    vars(module)["get"] = get_pinned
+
+
+def _at_its_pin(model_name: str, options: dict[str, Any]) -> dict[str, Any]:
+    with suppress(MissingResourceError):  # Loading it says what is wrong.
+        if revision := pinned(str(model_name), options.get("revision")).revision:
+            return {**options, "revision": revision}
+    return options
+
+
+@patches("allennlp.models.model")
+def saved_constants(module: ModuleType) -> Iterator[None]:
+    """Weights saved under transformers 4 hold positions and causal masks, which 5 does not take."""
+    yield
+
+    def without_constants(self: Any, missing: list[str], unexpected: list[str]) -> Any:
+        return missing, [key for key in unexpected if not _CONSTANT.search(key)]
+
+    module.Model._post_load_state_dict = without_constants
+
+
+@patches("allennlp.modules.token_embedders.pretrained_transformer_embedder")
+def gradient_checkpointing(module: ModuleType) -> Iterator[None]:
+    """The option sets a flag in the model's config, which transformers no longer reads."""
+    yield
+    initialize = module.PretrainedTransformerEmbedder.__init__
+
+    @wraps(initialize)
+    def with_checkpointing(self: Any, model_name: str, **kwargs: Any) -> None:
+        initialize(self, model_name, **kwargs)
+        if kwargs.get("gradient_checkpointing"):
+            model = self.transformer_model  # The method has a new name in later releases.
+            enable = getattr(model, "activation_checkpointing_enable", None)
+            try:
+                (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
+            except ValueError as error:
+                raise SettingsError(
+                    f'transformers has no "gradient_checkpointing" for {model_name}. Leave it out, '
+                    'and use a smaller batch with "num_gradient_accumulation_steps".'
+                ) from error
+
+    module.PretrainedTransformerEmbedder.__init__ = with_checkpointing
+
+
+@patches("allennlp_models.structured_prediction.dataset_readers.srl")
+def bert_word_pieces(module: ModuleType) -> Iterator[None]:
+    """The SRL reader needs the parts of BERT's Python tokenizer, which has a new name."""
+    yield
+    from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
+
+    vars(module)["BertTokenizer"] = BertTokenizerLegacy

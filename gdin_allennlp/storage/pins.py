@@ -1,0 +1,68 @@
+"""What a run depends on but does not carry: the revisions of hub models, and other versions."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from gdin_allennlp.storage.archive import carried_path, is_training
+from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.hub import Checkpoint
+
+logger = logging.getLogger(__name__)
+
+_run: ContextVar[str | Path | None] = ContextVar("run", default=None)
+
+
+@contextmanager
+def kept_in(serialization_dir: str | Path | None) -> Iterator[None]:
+    """What is built in this block belongs to that run. AllenNLP's own parts are not told."""
+    token = _run.set(serialization_dir)
+    try:
+        yield
+    finally:
+        _run.reset(token)
+
+
+def pinned(name: str, revision: str | None = None) -> Checkpoint:
+    """The model as the current run first saw it. `revision` is one that a config asks for."""
+    asked, run = Checkpoint(name, revision), _run.get()
+    if run is None or asked.is_local:
+        return asked
+    path = carried_path(run, "revision", f"{name}@{revision or 'main'}").with_suffix(".json")
+    if not path.exists() and is_training(run):
+        _write(path, {"model": name, "revision": asked.version()})
+    return Checkpoint(name, json.loads(path.read_bytes())["revision"]) if path.exists() else asked
+
+
+def record_or_compare(serialization_dir: str, setting: str, versions: Mapping[str, str]) -> None:
+    """A new run records what makes its scenes. A trained model says what has changed since."""
+    path = carried_path(serialization_dir, "versions", setting).with_suffix(".json")
+    if path.exists():
+        recorded = json.loads(path.read_bytes())
+        changes = [
+            f"{part} ({recorded[part]} then, {version} now)"
+            for part, version in versions.items()
+            if recorded.get(part, version) != version
+        ]
+        if changes:
+            _warn_once(serialization_dir, " and ".join(changes))
+    elif is_training(serialization_dir):
+        _write(path, versions)
+
+
+@cache  # AllenNLP builds two readers for an archive.
+def _warn_once(serialization_dir: str, changes: str) -> None:
+    logger.warning(
+        "Since this model was trained, %s changed, so its scenes and answers may differ. "
+        "Records that bring their scene are not affected.",
+        changes,
+    )
+
+
+def _write(path: Path, values: Mapping[str, str]) -> None:
+    with write_whole(path) as stream:
+        json.dump(values, stream)
