@@ -14,10 +14,9 @@ from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.knowledge import KnowledgeRegression
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
-from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import RELATIONS
+from gdin_allennlp.schema import RELATIONS, SOCIAL_RELATIONS
 from gdin_allennlp.storage.hub import Checkpoint
 
 EVENTS, FOLDS, SHUFFLES, EPOCHS, BATCH_SIZE, LR = 4, 5, 3, 3, 16, 0.2

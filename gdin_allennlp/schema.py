@@ -11,6 +11,12 @@ from gdin_allennlp.storage.files import is_unicode
 SCENE_VERSION = 1
 RELATIONS = ("xIntent", "xEffect", "oEffect", "xAttr")
 """The paper's four relations. One that starts with "x" is about PersonX, the others PersonY."""
+SOCIAL_RELATIONS = (
+    *("xIntent", "xNeed", "xAttr", "xEffect", "xReact", "xWant"),
+    *("oEffect", "oReact", "oWant"),
+)
+UNLABELLED = -1
+"""The label of a record that has none, as on the Hugging Face hub."""
 
 MAX_PASSAGE_CHARACTERS = 100_000
 MAX_EVENTS = 5_000
@@ -124,6 +130,12 @@ class Record:
     def text(self) -> str:
         return passage_text(self.passage)
 
+    def is_right(self, choice: int) -> bool:
+        """A choice with the same words as the labelled one is as right."""
+        if self.label is None:
+            return False
+        return self.choices[choice].split() == self.choices[self.label].split()
+
     def with_scene(self, scene: Scene) -> "Record":
         return replace(self, scene=scene, fields={**self.fields, "scene": scene.to_json()})
 
@@ -228,9 +240,9 @@ def _choices(fields: Json) -> tuple[str, ...]:
 
 
 def _label(value: Any, choices: int) -> int | None:
-    if value is None or value == "":
-        return None
     label = whole_number(value)
+    if value is None or value == "" or label == UNLABELLED:
+        return None
     if label is None or not 0 <= label < choices:
         raise InputError(
             f'"label" is {_shown(value)}, but there are {choices} choices. Labels count from 0.'

@@ -65,7 +65,9 @@ def compare(a_files: list[str], b_files: list[str], by: str | None = None) -> Js
         return asdict(difference(a.right[:, rows], b.right[:, rows], passages))
 
     changed = [
-        _change(r, x, y) for r, x, y in zip(records, a.answers, b.answers, strict=True) if x != y
+        _change(r, x, y)
+        for r, x, y in zip(records, a.answers, b.answers, strict=True)
+        if r.choices[x].split() != r.choices[y].split()
     ]
     winners = Counter(change["right"] for change in changed)
     only = {"only_a": winners["A"], "only_b": winners["B"]}
@@ -123,7 +125,7 @@ def _side(files: list[str], first: _Run, first_name: str) -> _Side:
                     f"The files' records differ: {stray.origin} is not in {name}, or has another "
                     "passage, question, choices or label there."
                 )
-        right.append([run[key][1].choice == run[key][0].label for key in first])
+        right.append([run[key][0].is_right(run[key][1].choice) for key in first])
         for tally, key in zip(votes, first, strict=True):
             prediction = run[key][1]
             tally[prediction.choice] += 1
@@ -140,7 +142,7 @@ def _change(record: Record, a: int, b: int) -> Json:
     assert record.label is not None
     return {
         "id": record.fields.get("id", record.origin),
-        "right": "A" if a == record.label else "B" if b == record.label else "neither",
+        "right": "A" if record.is_right(a) else "B" if record.is_right(b) else "neither",
         "passage": record.text,
         "question": record.question,
         "answer": record.choices[record.label],

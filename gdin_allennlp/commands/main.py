@@ -4,6 +4,7 @@ import argparse
 import importlib
 import importlib.util
 import io
+import logging
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,6 +41,11 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("--id", action="append", dest="ids", help="only this record; may be repeated")
     show.add_argument("--config", help="restore missing scenes as this config or archive does")
 
+    for command in (restore, show):
+        command.add_argument(
+            "--format", dest="file_format", choices=("table", "text"), help="if IN could be either"
+        )
+
     compare = commands.add_parser("compare", help="test whether B's predictions beat A's")
     for side in "ab":
         compare.add_argument(side, metavar=side.upper(), help="a file, or a quoted glob of seeds")
@@ -60,6 +66,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a story's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("gdin_allennlp").setLevel(logging.INFO)
     options = vars(args)
     name = options.pop("command")
     if name not in ("setup", "configs", "compare") and importlib.util.find_spec("allennlp") is None:

@@ -14,12 +14,18 @@ from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.storage.overwriting import inputs_protected
 
 
-def run(source: str, output: str, config: str | None = None, archive: str | None = None) -> None:
+def run(
+    source: str,
+    output: str,
+    config: str | None = None,
+    archive: str | None = None,
+    file_format: str | None = None,
+) -> None:
     settings = config or archive
     counts: Counter[str] = Counter()
     with inputs_protected([output], [source, settings]), record_writer(output) as write:
         restorer, columns = load_restorer(settings) if settings else (SceneRestorer(), ColumnMap())
-        file = open_records(source, needs_choices=False, columns=columns)
+        file = open_records(source, needs_choices=False, columns=columns, file_format=file_format)
         for record in tqdm(restorer.add_scenes(file), "restoring", file.check(), unit=" records"):
             assert record.scene is not None
             write(json.dumps(record.fields) + "\n")

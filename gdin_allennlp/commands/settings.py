@@ -80,4 +80,4 @@ def load_restorer(path: str) -> tuple[SceneRestorer, ColumnMap]:
     if restorer is None:
         raise SettingsError(f"{path} uses no scenes. Leave it out to use the defaults.")
     reader = config.get("dataset_reader", {})
-    return restorer, ColumnMap(reader.get("columns"), reader.get("labels"))
+    return restorer, ColumnMap(reader.get("columns"), reader.get("labels"), folder is None)

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.formats import RecordFile
@@ -18,20 +19,30 @@ from gdin_allennlp.view.page import chosen_weights, page
 MAX_RECORDS = 10_000
 
 
-def run(source: str, output: str, ids: list[str] | None = None, config: str | None = None) -> None:
+def run(
+    source: str,
+    output: str,
+    ids: list[str] | None = None,
+    config: str | None = None,
+    file_format: str | None = None,
+) -> None:
     with inputs_protected([output], [source, config]):
-        _draw(source, output, ids, config)
+        _draw(source, output, ids, config, file_format)
     print(f"Wrote {output}.", file=sys.stderr)
 
 
-def _draw(source: str, output: str, ids: list[str] | None, config: str | None) -> None:
+def _draw(
+    source: str, output: str, ids: list[str] | None, config: str | None, file_format: str | None
+) -> None:
     is_picture = check_output(output, (".html", ".htm", ".svg")) == ".svg"
     restorer, columns = None, ColumnMap()
     if config:  # AllenNLP takes ten seconds to import, and a file with scenes does not need it.
         from gdin_allennlp.commands.settings import load_restorer
 
         restorer, columns = load_restorer(config)
-    records = _pick(_open(source, columns), source, ids)
+    records = _pick(
+        _open(source, needs_choices=False, columns=columns, file_format=file_format), source, ids
+    )
     if is_picture and len(records) > 1:
         raise SettingsError(f"An SVG holds one graph, not {len(records):,}. Choose one with --id.")
     if unread := {record.origin for record in records if record.scene is None}:
@@ -53,12 +64,12 @@ def _without_lone_weights(record: Record) -> Record:
     return record if record.scene else replace(record, fields=fields)
 
 
-def _open(source: str, columns: ColumnMap) -> RecordFile:
+def _open(source: str, **options: Any) -> RecordFile:
     if "://" not in source:
-        return RecordFile(source, needs_choices=False, columns=columns)
+        return RecordFile(source, **options)
     from gdin_allennlp.data.record_reader import open_records
 
-    return open_records(source, needs_choices=False, columns=columns)
+    return open_records(source, **options)
 
 
 def _pick(file: RecordFile, name: str, ids: list[str] | None) -> list[Record]:

@@ -1,6 +1,5 @@
 """Patches that make archives complete, and safe to load."""
 
-import hashlib
 import json
 import pickle
 import shutil
@@ -20,7 +19,7 @@ from gdin_allennlp.compat.checkpoints import literal_folder
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.storage import pins
-from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, is_ours
+from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, encoder_hash, is_ours
 from gdin_allennlp.storage.files import replaced_when_whole
 from gdin_allennlp.storage.hub import Checkpoint
 
@@ -79,8 +78,7 @@ def transformer_copies(config: Any, folder: Path) -> Iterator[tuple[dict[str, An
     for section in sections(config):
         name = section.get("model_name")
         if isinstance(name, str) and section.get("type") not in ("comet", "atomic"):
-            key = hashlib.sha256(name.encode()).hexdigest()[:8]
-            yield section, folder / ARCHIVE_FOLDER / f"transformer-{key}"
+            yield section, folder / ARCHIVE_FOLDER / f"transformer-{encoder_hash(name)}"
 
 
 def _copy_local_transformers(run: Path) -> None:

@@ -13,15 +13,14 @@ from gdin_allennlp.data.controls import Control
 from gdin_allennlp.data.knowledge_vectors import KnowledgeVectors
 from gdin_allennlp.data.scene_graph_field import SceneGraphField
 from gdin_allennlp.data.sequences_field import SequencesField
-from gdin_allennlp.data.word_pieces import Sequences, WordPieces
+from gdin_allennlp.data.word_pieces import Sequences, WordPieces, refuse_ignored_options
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import Record, Scene
+from gdin_allennlp.schema import UNLABELLED, Json, Record, Scene
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.pins import pinned
 
-NO_LABEL = -1
 _RECORDS_ENCODED_AT_ONCE = 128
 
 
@@ -39,10 +38,13 @@ class InstanceBuilder(Registrable):
         pass
 
     @staticmethod
-    def _instance(record: Record, truncated: bool = False, **fields: Any) -> Instance:
-        label = TensorField(torch.tensor(NO_LABEL if record.label is None else record.label))
-        metadata = MetadataField({"record": dict(record.fields), "truncated": truncated})
-        return Instance({**fields, "label": label, "metadata": metadata})
+    def _instance(record: Record, about: Json | None = None, **fields: Any) -> Instance:
+        label = TensorField(torch.tensor(UNLABELLED if record.label is None else record.label))
+        rights = [record.is_right(choice) for choice in range(len(record.choices))]
+        metadata = {"record": dict(record.fields), "rights": rights, "truncated": False}
+        return Instance(
+            {**fields, "label": label, "metadata": MetadataField(metadata | (about or {}))}
+        )
 
 
 @InstanceBuilder.register("passage")
@@ -59,7 +61,10 @@ class PassageBuilder(InstanceBuilder):
         max_length: Optional[int] = None,
         tokenizer_kwargs: Optional[dict[str, Any]] = None,
         choices_only: bool = False,
+        serialization_dir: Optional[str] = None,
     ) -> None:
+        if not serialization_dir or archive.is_training(serialization_dir):
+            refuse_ignored_options(tokenizer_kwargs or {})
         self._word_pieces = WordPieces(model_name, max_length, tokenizer_kwargs)
         self._choices_only = choices_only
 
@@ -76,7 +81,11 @@ class PassageBuilder(InstanceBuilder):
         summaries = [0 if first else len(pieces) - 1 for pieces in sequences.pieces]
         return self._instance(
             record,
-            sequences.truncated,
+            {
+                "truncated": sequences.truncated,
+                "encoder": self._word_pieces.key,
+                "events_cut_off": more["scene"].events_cut_off if "scene" in more else 0,
+            },
             tokens=SequencesField(sequences),
             summary_positions=TensorField(torch.tensor(summaries), padding_value=ABSENT),
             **more,
@@ -95,7 +104,7 @@ class SceneBuilder(PassageBuilder):
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(model_name, **kwargs)
+        super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
         self._control = Control(control, self.restorer) if control else None
 

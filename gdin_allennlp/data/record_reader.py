@@ -14,7 +14,7 @@ from gdin_allennlp.data.shares import shard, split
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.formats.columns import ColumnMap
-from gdin_allennlp.formats.table import Row
+from gdin_allennlp.formats.records import as_record
 from gdin_allennlp.schema import Json, Record
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.files import STDIN
@@ -73,7 +73,8 @@ class RecordReader(DatasetReader):
         self._max_records = kwargs.get("max_instances")
         self.max_instances = None
         self.instance_builder = instance_builder
-        self.columns = ColumnMap(columns, labels)
+        is_training = not self.serialization_dir or archive.is_training(self.serialization_dir)
+        self.columns = ColumnMap(columns, labels, is_training)
         self._needs_labels = needs_labels
         self._split = (heldout_share, heldout_seed)
 
@@ -119,8 +120,7 @@ class RecordReader(DatasetReader):
 
     def as_record(self, fields: Json) -> Record:
         """From our own JSON, or from JSON that fits the column map."""
-        (row,) = self.columns.convert([Row(fields, "record")])
-        return Record.from_json(*row)
+        return as_record(fields, self.columns)
 
     def text_to_instance(self, record: Record | Json) -> Instance:
         record = record if isinstance(record, Record) else self.as_record(record)

@@ -46,11 +46,20 @@ def known(event: Event, relations: Sequence[str], x: int, y: int) -> list[str | 
 class SceneGraphField(Field[Any]):
     """Where a scene's nodes are in each of a passage's sequences. A batch is a `SceneGraph`.
 
-    Nodes past the passage's last piece are absent. With `vectors`, a knowledge sentence is looked
+    Nodes that were cut off the passage are absent. With `vectors`, a knowledge sentence is looked
     up there, and the model's transformer need not encode it.
     """
 
-    __slots__ = ("_nodes", "_sentences", "_starts", "_summary_first", "_vectors")
+    __slots__ = (
+        "_encoder",
+        "_nodes",
+        "_relations",
+        "_sentences",
+        "_starts",
+        "_summary_first",
+        "_vectors",
+        "events_cut_off",
+    )
 
     def __init__(
         self,
@@ -68,8 +77,12 @@ class SceneGraphField(Field[Any]):
             texts = known(event, relations, x, y)
             rows = [sentences.setdefault(t, len(sentences)) if t else ABSENT for t in texts]
             nodes.append([start, end, x, y, *entities, *rows])
-        while nodes and nodes[-1][0] == ABSENT:  # Events past the cut need no slots.
-            nodes.pop()
+        # Events that were cut off, at either end, need no slots.
+        placed = [number for number, node in enumerate(nodes) if node[0] != ABSENT]
+        self.events_cut_off = placed[0] if placed else 0
+        """How many the passage lost at its start."""
+        nodes = nodes[placed[0] : placed[-1] + 1] if placed else []
+        self._relations, self._encoder = list(relations), word_pieces.key
         # Shape: (events, 6 + relations). An empty scene has one event, which stays absent.
         self._nodes = numpy.array(nodes or [[ABSENT] * (6 + len(relations))])
         self._starts = numpy.array(sequences.passage_starts)
@@ -114,6 +127,8 @@ class SceneGraphField(Field[Any]):
             "entities": nodes[..., 4:6],
             "knowledge_rows": nodes[..., 6:],
             "knowledge": knowledge,
+            "relations": self._relations,
+            "encoder": self._encoder,
         }
 
     def human_readable_repr(self) -> list[list[int]]:

@@ -11,8 +11,9 @@ from allennlp.data.token_indexers.token_indexer import IndexedTokenList
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 
 from gdin_allennlp.data.scene_graph_field import known, place_events
-from gdin_allennlp.data.word_pieces import WordPieces
+from gdin_allennlp.data.word_pieces import MARKERS_AS_TEXT, WordPieces, refuse_ignored_options
 from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.modules.graphs import owners
 from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import RELATIONS, Event, Scene
@@ -25,6 +26,7 @@ class _Place:
 
     event: Event
     relations: tuple[str, ...]
+    encoder_key: list[int]
     text: object
 
 
@@ -55,13 +57,18 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
-        limit = WordPieces(model_name, max_length, kwargs.get("tokenizer_kwargs")).max_length
+        options = kwargs.pop("tokenizer_kwargs", None) or {}
+        if not serialization_dir or archive.is_training(serialization_dir):
+            refuse_ignored_options(options)
+        word_pieces = WordPieces(model_name, max_length, options)
+        limit, self._encoder_key = word_pieces.max_length, word_pieces.key
         if not kwargs.get("add_special_tokens", True):  # The reader adds them.
             limit = max_length or limit - 2
         if serialization_dir:
             archive.mark_or_check_version(serialization_dir)
         self._restorer: SceneRestorer | None = None  # AllenNLP's own set-up tokenizes samples.
-        super().__init__(model_name, max_length=limit, **kwargs)
+        options = {**MARKERS_AS_TEXT, **options}
+        super().__init__(model_name, max_length=limit, tokenizer_kwargs=options, **kwargs)
         self._restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
 
     def tokenize(self, text: str) -> list[Token]:
@@ -73,7 +80,7 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
         offsets = [(tokens[n].idx, tokens[n].idx_end) for n in spoken]
         marks, this_text = {}, object()
         for event, (start, end, x, y) in place_events(scene, offsets):
-            place = _Place(event, self._restorer.relations, this_text)
+            place = _Place(event, self._restorer.relations, self._encoder_key, this_text)
             for piece in range(start, end):
                 marks[spoken[piece]] = (place, (piece == x, piece == y))
         names = [field.name for field in fields(Token)]
@@ -89,6 +96,7 @@ class SceneIndexer(PretrainedTransformerIndexer):
 
     `scene_nodes` is (events, 6): each event's start and end, the place of its two roles, and their
     entities. `scene_knowledge` is (events, relations, pieces). Both are padded with -1.
+    `scene_owners` says whose each relation is, and `scene_encoder_key` whose the word pieces are.
     """
 
     def __init__(
@@ -114,6 +122,8 @@ class SceneIndexer(PretrainedTransformerIndexer):
                 raise SettingsError(
                     'Give the "scene" indexer the same "relations" as the restorer.'
                 )
+            if place.encoder_key[1] != self._word_pieces.key[1]:
+                raise SettingsError('Give the "scene" indexer the tokenizer\'s "model_name".')
             pieces = list(group)
             x, y = (next((n for n, t in pieces if t.roles[role]), ABSENT) for role in (0, 1))
             entities = [
@@ -149,4 +159,10 @@ class SceneIndexer(PretrainedTransformerIndexer):
                 knowledge[event, relation, : len(sentence)] = torch.tensor(sentence)
         plain = {key: value for key, value in tokens.items() if not key.startswith("scene_")}
         tensors = super().as_padded_tensor_dict(plain, padding_lengths)
-        return {**tensors, "scene_nodes": nodes, "scene_knowledge": knowledge}
+        return {
+            **tensors,
+            "scene_nodes": nodes,
+            "scene_knowledge": knowledge,
+            "scene_owners": torch.tensor(owners(self._relations), dtype=torch.long),
+            "scene_encoder_key": torch.tensor(self._word_pieces.key),
+        }

@@ -9,12 +9,23 @@ from typing import Any
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 
 from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.modules.encoders import encoder_key
 from gdin_allennlp.schema import Span
 from gdin_allennlp.storage.pins import pinned
 
 MARKERS_AS_TEXT = {"split_special_tokens": True}
 """Tokenizer options under which a user's "[SEP]" is text like any other."""
 _MAX_SENTENCE_PIECES = 64
+
+
+def refuse_ignored_options(tokenizer_kwargs: dict[str, Any]) -> None:
+    """transformers takes these when it loads a tokenizer, but obeys them only in a call."""
+    for name in ("max_length", "truncation", "truncation_strategy", "stride", "padding"):
+        if name in tokenizer_kwargs:
+            raise SettingsError(
+                f'"{name}" does nothing in "tokenizer_kwargs". To choose what is cut, use the '
+                '"max_length" beside it, and "truncation_side" inside it.'
+            )
 
 
 def align(spans: Sequence[Span], offsets: Sequence[Span]) -> list[Span | None]:
@@ -57,6 +68,7 @@ class WordPieces:
                 model_name, tokenizer_kwargs=tokenizer_kwargs
             )
         self._tokenizer = self._layout.tokenizer
+        self.key = encoder_key(model_name, len(self._tokenizer))
         self._has_segments = getattr(config, "type_vocab_size", 0) > 1
         opening = [token.text_id for token in self._layout.single_sequence_start_tokens]
         self.summary_is_first = opening[:1] == [self._tokenizer.cls_token_id]
@@ -73,17 +85,18 @@ class WordPieces:
         return _sentence(self._tokenizer, text, min(self.max_length, _MAX_SENTENCE_PIECES))
 
     def alone(self, passage: str) -> Sequences:
-        """The passage with no choice, cut at its end."""
+        """The passage with no choice."""
         layout = self._layout
         opening, closing = layout.single_sequence_start_tokens, layout.single_sequence_end_tokens
         (whole,), offsets = self._split([passage])
-        kept = whole[: self.max_length - len(opening + closing)]
+        part = self._part_that_fits(self.max_length - len(opening + closing))
+        kept = whole[part]
         pieces = [*(t.text_id for t in opening), *kept, *(t.text_id for t in closing)] or [0]
         segments, truncated = [0] * len(pieces), len(kept) < len(whole)
-        return Sequences([pieces], [segments], [len(opening)], offsets[: len(kept)], truncated)
+        return Sequences([pieces], [segments], [len(opening)], offsets[part], truncated)
 
     def with_choices(self, passage: str, choices: Sequence[str], origin: str) -> Sequences:
-        """Only the passage is cut, at its end, and by the same amount for every choice."""
+        """Only the passage is cut, and by the same amount for every choice."""
         layout = self._layout
         opening, middle, closing = (
             layout.sequence_pair_start_tokens,
@@ -99,7 +112,8 @@ class WordPieces:
                 f"{origin}: the question and its longest choice take {taken} word pieces, "
                 f"which leaves the passage none of the encoder's {self.max_length}. Shorten them."
             )
-        kept = whole[: self.max_length - taken]
+        part = self._part_that_fits(self.max_length - taken)
+        kept = whole[part]
         before, between, after = ([t.text_id for t in part] for part in (opening, middle, closing))
         pieces, segments, starts = [], [], []
         for choice in others:
@@ -115,7 +129,11 @@ class WordPieces:
                 if self._has_segments
                 else [0] * len(pieces[-1])
             )
-        return Sequences(pieces, segments, starts, offsets[: len(kept)], len(kept) < len(whole))
+        return Sequences(pieces, segments, starts, offsets[part], len(kept) < len(whole))
+
+    def _part_that_fits(self, room: int) -> slice:
+        keeps_the_end = self._tokenizer.truncation_side == "left" and room > 0
+        return slice(-room, None) if keeps_the_end else slice(max(room, 0))
 
     def _split(self, texts: list[str]) -> tuple[list[list[int]], list[Span]]:
         """Each text's pieces, and the characters of the first text's."""

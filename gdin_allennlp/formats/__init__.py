@@ -1,4 +1,4 @@
-"""Data files become records. A file's content tells its format."""
+"""Files become records and triples, and predictions files. `catalogue` lists the formats."""
 
 from gdin_allennlp.formats.records import RecordFile
 

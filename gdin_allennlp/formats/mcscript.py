@@ -1,17 +1,22 @@
 """MCScript's XML (SemEval-2018 Task 11): one record for each question."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 from xml.parsers import expat
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.formats.table import Row
+from gdin_allennlp.formats.data_file import DataFile, Row
+from gdin_allennlp.formats.layouts import Layout
 from gdin_allennlp.schema import Json
 
 
-def rows(lines: Iterable[str], name: str) -> Iterator[Row]:
-    reader = _Reader(name)
-    for line in lines:
+def fits(file: DataFile, layouts: Sequence[Layout]) -> bool:
+    return file.first_line.startswith(("<?xml", "<data>", "<!DOCTYPE data"))
+
+
+def rows(file: DataFile, layouts: Sequence[Layout]) -> Iterator[Row]:
+    reader = _Reader(file.name)
+    for line in file.lines():
         yield from reader.feed(line)
     yield from reader.feed("", is_last=True)
 

@@ -1,12 +1,13 @@
 """MCTest's TSV files: a story a line with four questions, and the answers in a file beside it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.formats import table
-from gdin_allennlp.formats.table import Row
+from gdin_allennlp.formats.data_file import DataFile, Row
+from gdin_allennlp.formats.layouts import Layout
 from gdin_allennlp.storage.files import read_lines
 
 _QUESTIONS = _CHOICES = 4
@@ -14,21 +15,22 @@ _CELLS = 3 + _QUESTIONS * (1 + _CHOICES)
 _QUESTION = re.compile(r"(one|multiple): ", re.IGNORECASE)
 
 
-def find_start(opening: list[str]) -> tuple[str, int] | None:
-    """If these are the first lines of MCTest: its delimiter, and the lines above its first row."""
-    for index, line in enumerate(opening):
+def find_start(file: DataFile, layouts: Sequence[Layout]) -> tuple[str, int] | None:
+    """If this is MCTest: its delimiter, and the lines above its first row."""
+    for index, line in enumerate(file.opening):
         for delimiter in table.DELIMITERS:
             if len(re.findall(f'(?i)[{delimiter}]"?{_QUESTION.pattern}', line)) == _QUESTIONS:
                 return delimiter, index
     return None
 
 
-def rows(lines: Iterable[str], name: str, path: Path, start: tuple[str, int]) -> Iterator[Row]:
+def rows(file: DataFile, layouts: Sequence[Layout]) -> Iterator[Row]:
     """A question's `type` says whether it needs "one" sentence of the story or "multiple"."""
-    answers_path = path.with_name(re.sub(r"(?i)\.[ct]sv(\.\w+)?$", "", path.name) + ".ans")
-    answers = _answers(answers_path) if answers_path.is_file() else None
+    start, answers_path = find_start(file, layouts), file.beside(".ans")
+    assert start is not None
+    answers = _answers(answers_path) if answers_path else None
     stories = 0
-    for cells, origin in table.headerless(lines, name, *start):
+    for cells, origin in table.headerless(file, *start):
         if len(cells) < _CELLS or any(cells[_CELLS:]) or not _QUESTION.match(cells[3]):
             raise InputError(
                 f"{origin}: MCTest has {_CELLS} cells in a row: an id, properties, the story, and "

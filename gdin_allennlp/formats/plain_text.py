@@ -1,22 +1,24 @@
-"""Plain text: one passage a line, or wrapped paragraphs with blank lines between them."""
+"""Plain text. Blank lines part its passages if it has any between its texts, or else lines do."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
-from gdin_allennlp.formats.table import Row
-
-_ENDS_A_SENTENCE = re.compile(r"""[.!?…]["'”’)\]]*$""")
+from gdin_allennlp.formats.data_file import DataFile, Row
+from gdin_allennlp.formats.layouts import Layout
 
 
-def rows(lines: Iterable[str], name: str) -> Iterator[Row]:
+def rows(file: DataFile, layouts: Sequence[Layout]) -> Iterator[Row]:
+    blocks = (is_text for is_text, _ in groupby(map(str.strip, file.peek()), bool) if is_text)
+    has_paragraphs = len(list(islice(blocks, 2))) == 2
+    del blocks  # It would keep all that a pipe goes on to give.
     paragraph: list[str] = []
-    start = 0
-    for number, line in enumerate(chain(map(str.strip, lines), [""]), start=1):
+    for number, line in enumerate(map(str.strip, file.lines()), start=1):
+        if line and not paragraph:
+            origin = f"{file.name}, line {number}"
         if line:
-            start = start if paragraph else number
             paragraph.append(line)
-        # A first line that stops in mid-sentence shows that the paragraph is wrapped.
-        if paragraph and (not line or _ENDS_A_SENTENCE.search(paragraph[0])):
-            yield Row({"passage": " ".join(paragraph)}, f"{name}, line {start}")
+        if paragraph and not (line and has_paragraphs):
+            yield Row({"passage": " ".join(paragraph)}, origin)
             paragraph = []
+    if paragraph:
+        yield Row({"passage": " ".join(paragraph)}, origin)

@@ -1,31 +1,27 @@
-"""Picks a file's format, and checks its records."""
+"""The checked records of a file."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
-from gdin_allennlp.errors import InputError
-from gdin_allennlp.formats import (
-    binary_tables,
-    cosmosqa,
-    jsonl,
-    mcscript,
-    mctest,
-    plain_text,
-    story_cloze,
-    table,
-)
-from gdin_allennlp.formats.columns import ColumnMap
-from gdin_allennlp.schema import Record
-from gdin_allennlp.storage import files
+from more_itertools import peekable
 
-_TABLE_LAYOUTS = (story_cloze.LAYOUT, cosmosqa.LAYOUT)
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.formats import catalogue
+from gdin_allennlp.formats.columns import ColumnMap, find
+from gdin_allennlp.formats.conversion import Converter
+from gdin_allennlp.formats.data_file import DataFile, Header, Row
+from gdin_allennlp.formats.layouts import PUBLISHED, Layout
+from gdin_allennlp.formats.recognition import choose_layout, own_labels_count_from_1
+from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.storage.files import read_lines
 
 
 class RecordFile:
     """The records of a file in any format that we know, read as they are needed.
 
-    `name` is what the user calls the file, where `path` is a downloaded copy.
+    `name` is what the user calls the file, where `path` is a downloaded copy. `file_format` is
+    "table" or "text", for a file that could be either.
     """
 
     def __init__(
@@ -36,77 +32,85 @@ class RecordFile:
         needs_choices: bool = True,
         needs_labels: bool = False,
         columns: ColumnMap | None = None,
+        file_format: str | None = None,
     ) -> None:
-        self._path = path
-        self._name = name or str(path)
+        self._file = DataFile(path, name)
         self._needs_choices = needs_choices
         self._needs_labels = needs_labels
         self._columns = columns or ColumnMap()
+        self._format_choice = file_format
+        self.is_pipe = self._file.is_pipe
 
     def check(self) -> int | None:
         """Finds any bad record before costly work starts, and counts them. A pipe gives None."""
         return None if self.is_pipe else sum(1 for _ in self)
 
-    @property
-    def is_pipe(self) -> bool:
-        """A pipe can be read only once."""
-        return self._path == files.STDIN or Path(self._path).is_fifo()
-
     def __iter__(self) -> Iterator[Record]:
-        record = None
-        for row in self._rows():
-            record = Record.from_json(row.fields, row.origin, self._needs_choices)
+        rows, empty = (
+            peekable(self._rows()),
+            InputError(f"{self._file.name}: there are no records."),
+        )
+        if not rows:
+            raise empty
+        columns = self._columns if self._format.has_layouts else ColumnMap(labels="from_0")
+        layout = choose_layout(rows.peek(), columns, self._format.is_table)
+        catalogue.log_reading(self._file.name, self._format, layout.name)
+        if isinstance(rows.peek(), Header):
+            next(rows)
+        if not rows:
+            raise empty
+        convert = Converter(
+            layout,
+            columns,
+            is_table=self._format.is_table,
+            own_from_1=self._own_labels_count_from_1,
+            is_for_a_model=self._needs_choices,
+            needs_labels=self._needs_labels,
+        )
+        for fields, origin in convert(self._with_labels_beside(rows, layout)):
+            record = Record.from_json(fields, origin, self._needs_choices)
             if self._needs_labels and record.label is None:
                 raise InputError(
-                    f'{row.origin}: there is no "label". Training and evaluation need one for '
+                    f'{origin}: there is no "label". Training and evaluation need one for '
                     "every record; `allennlp predict` takes unlabelled data."
                 )
             yield record
-        if record is None:
-            raise InputError(f"{self._name}: there are no records.")
 
-    def _rows(self) -> Iterator[table.Row]:
-        path, suffix = Path(self._path), files.suffix(self._name)
-        if suffix in (".xlsx", ".xlsm"):
-            return self._table_rows(binary_tables.xlsx_lines(path, self._name))
-        if suffix == ".parquet":
-            return self._named_rows(binary_tables.parquet_rows(path, self._name), is_table=True)
-        if suffix in (".xls", ".ods", ".numbers"):
-            raise InputError(f"{self._name}: save this spreadsheet as XLSX or CSV.")
-        lines = files.read_lines(self._path, self._name)
-        opening = []
-        for line in lines:
-            opening.append(line)
-            if line.strip():
-                break
-        else:
-            return iter(())
-        lines = chain(opening, lines)
-        if suffix in (".jsonl", ".json", ".ndjson") or opening[-1].lstrip().startswith("{"):
-            return self._named_rows(jsonl.rows(lines, self._name), is_table=False)
-        if suffix == ".xml" or opening[-1].lstrip().startswith(("<?xml", "<data>")):
-            return mcscript.rows(lines, self._name)
-        opening = list(islice(lines, table.OPENING_LINES))
-        lines = chain(opening, lines)
-        if start := mctest.find_start(opening):
-            return mctest.rows(lines, self._name, path, start)
-        if suffix not in (".csv", ".tsv") and not self._needs_choices:
-            return plain_text.rows(lines, self._name)
-        return self._table_rows(lines)
+    @cached_property
+    def _format(self) -> catalogue.Format:
+        wanted = catalogue.RECORDS if self._needs_choices else catalogue.PASSAGES
+        return catalogue.find_format(self._file, wanted, self._columns.layouts, self._format_choice)
 
-    def _table_rows(self, lines: Iterator[str]) -> Iterator[table.Row]:
-        own = [self._columns] if self._columns.is_set else []
-        layout, rows = table.read(lines, self._name, [*own, *_TABLE_LAYOUTS, ColumnMap()])
-        if isinstance(layout, ColumnMap):
-            return layout.convert(rows, is_table=True)
-        return map(layout.to_record, rows)
+    def _rows(self) -> Iterator[Row]:
+        return self._format.rows(self._file, self._columns.layouts)
 
-    def _named_rows(self, rows: Iterator[table.Row], is_table: bool) -> Iterator[table.Row]:
-        first = list(islice(rows, 1))
-        keys = set(first[0].fields) if first and isinstance(first[0].fields, dict) else set()
-        rows, mapped = chain(first, rows), {c.partition(".")[0] for c in self._columns.required}
-        if not mapped <= keys and (set(story_cloze.LAYOUT.required) <= keys):
-            return map(story_cloze.LAYOUT.to_record, rows)
-        if not mapped <= keys and set(cosmosqa.LAYOUT.required) & keys >= {"context", "answer0"}:
-            return cosmosqa.convert_json(rows, Path(self._path))
-        return self._columns.convert(rows, is_table and not self._columns.is_set)
+    @cached_property
+    def _own_labels_count_from_1(self) -> bool:
+        columns = self._columns
+        is_json = self._format.has_layouts and not self._format.is_table
+        if columns.labels != "from_1" or columns.foreign or not is_json:
+            return False
+        if self.is_pipe:
+            return columns.is_for_training
+        return own_labels_count_from_1(self._rows(), columns, self._file.name)
+
+    def _with_labels_beside(self, rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+        """AI2's downloads keep the labels of `train.jsonl` in `train-labels.lst`."""
+        path = self._file.beside("-labels.lst") if layout in PUBLISHED else None
+        if path is None:
+            yield from rows
+            return
+        labels, count = "".join(read_lines(path)).split(), 0
+        for count, (fields, origin) in enumerate(rows, start=1):
+            if count <= len(labels) and isinstance(fields, dict) and find(fields, "label") is None:
+                fields = {**fields, "label": labels[count - 1]}
+            yield Row(fields, origin)
+        if count != len(labels):
+            raise InputError(f"{path}: there are {len(labels)} labels for {count} records.")
+
+
+def as_record(fields: Json, columns: ColumnMap) -> Record:
+    """From JSON that a program hands over, in any layout that a file could have."""
+    row = Row(fields, "record")
+    (row,) = Converter(choose_layout(row, columns, is_table=False), columns)([row])
+    return Record.from_json(*row)

@@ -1,109 +1,159 @@
-"""Delimited tables, as spreadsheets save them."""
+"""Delimited tables, as spreadsheets save them and as people type them."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from more_itertools import peekable
 
 from gdin_allennlp.errors import InputError
-from gdin_allennlp.schema import Json
+from gdin_allennlp.formats.data_file import DataFile, Header, Row
+from gdin_allennlp.formats.layouts import Layout, column_key
+from gdin_allennlp.storage.files import MAX_LINE_CHARACTERS
 
 DELIMITERS = "\t,;|"
-OPENING_LINES = 20
-"""How far down a table may start."""
 
 
-class Row(NamedTuple):
-    fields: Any
-    origin: str
+class _Header(NamedTuple):
+    rank: tuple[int, int]
+    width: int
+    line: int
+    delimiter: str
 
 
-class Columns(Protocol):
-    """What tells a table's header from the lines above it."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def required(self) -> tuple[str, ...]: ...
+def rows(file: DataFile, layouts: Sequence[Layout]) -> Iterator[Row]:
+    header = _find_header(file, layouts)
+    if header is None:
+        return iter(())
+    lines = islice(enumerate(file.lines(), start=1), header.line - 1, None)
+    return under_header(_cells(lines, file.name, header.delimiter, header.width))
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The columns of a published data set, and how a row of them becomes a record's JSON."""
+def has_clear_header(file: DataFile, layouts: Sequence[Layout]) -> bool:
+    """A single word that we know may as well be a line of a story."""
+    header = _find_header(file, layouts)
+    return header is not None and header.rank[0] > 1
 
-    name: str
-    required: tuple[str, ...]
-    optional: tuple[str, ...]
-    convert: Callable[[Json], Json]
-    mistaken_for: Callable[[set[str]], str | None] = lambda columns: None
-    """Given another table's column keys, says why that well-known table will not do."""
 
-    def to_record(self, row: Row) -> Row:
+def may_be_one(file: DataFile, layouts: Sequence[Layout]) -> bool:
+    """Whether the first line names a column that we know, or all lines have as many cells."""
+    lines = [line.strip() for line in file.opening if line.strip()]
+    for delimiter in DELIMITERS if lines else ():
+        if header_rank(_roughly(lines[0], delimiter), layouts)[0]:
+            return True
+        widths = {len(_roughly(line, delimiter)) for line in lines}
+        if len(lines) > 1 and len(widths) == 1 and _bare_delimiters(lines[0], delimiter):
+            return True
+    return False
+
+
+def _roughly(line: str, delimiter: str) -> list[str]:
+    """The cells of a line that need not be a row, to judge whether it is one."""
+    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
+
+
+def header_rank(cells: Sequence[str], layouts: Sequence[Layout]) -> tuple[int, int]:
+    """The header is the first row with the most columns of a layout, or else with most names."""
+    names = [cell for cell in map(str.strip, cells) if 0 < len(cell) < 200]
+    known = max((layout.known(names) for layout in layouts if layout.fits(names)), default=0)
+    are_names = all(len(cell) < 60 and not cell.rstrip().endswith(".") for cell in cells)
+    return known, len(names) if are_names else 0
+
+
+def _find_header(file: DataFile, layouts: Sequence[Layout]) -> _Header | None:
+    candidates = []
+    for number, line in enumerate(file.opening, start=1):
+        for delimiter in DELIMITERS if line.strip() else ():
+            cells = _roughly(line, delimiter)
+            candidates.append(_Header(header_rank(cells, layouts), len(cells), number, delimiter))
+    return max(candidates, key=lambda header: header.rank, default=None)
+
+
+def _cells(
+    lines: Iterable[tuple[int, str]], name: str, delimiter: str, width: int
+) -> Iterator[Row]:
+    """Each row that is not blank, as a list.
+
+    A spreadsheet quotes cells, also in TSV, but published and typed TSV files quote nothing. A
+    line of those that has all its cells is a row, whatever its quotation marks seem to open.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    source, taken = peekable(lines), list[tuple[int, str]]()
+
+    def take() -> Iterator[str]:
+        for numbered in source:
+            taken.append(numbered)
+            yield numbered[1]
+
+    while source:
+        taken.clear()
+        number, line = source.peek()
+        origin, cause = f"{name}, line {number}", None
         try:
-            for column in self.required:
-                if column not in row.fields:
-                    raise InputError(f'"{column}" is missing.')
-                if not str(row.fields[column] or "").strip():
-                    raise InputError(f'"{column}" is empty.')
-            known = self.required + self.optional
-            others = {key: value for key, value in row.fields.items() if key not in known}
-            return Row({**others, **self.convert(row.fields)}, row.origin)
-        except InputError as error:
-            raise InputError(f"{row.origin}: {error}") from None
-
-
-def column_key(column: str) -> str:
-    """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", column.casefold())
-
-
-def cells(lines: Iterable[str], name: str, first: int = 1, **dialect: Any) -> Iterator[Row]:
-    """Each row that is not blank, as a list. `first` is the number of the first line."""
-    reader = csv.reader(lines, strict=True, skipinitialspace=True, **dialect)
-    while True:
-        origin = f"{name}, line {first + reader.line_num}"
-        try:
-            row = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
+            row = next(csv.reader(take(), delimiter=delimiter, strict=True, skipinitialspace=True))
         except csv.Error as error:
-            raise InputError(f"{origin}: not a table row ({error}). Check its quotes.") from None
-        if any(row):
+            row, cause = [], str(error)
+        whole = [
+            _bare_delimiters(text, delimiter) == width - 1 for _, text in taken if text.strip()
+        ]
+        if len(whole) > 1 and all(whole) and width > 1:
+            cause = f"a quotation mark joins it to line {taken[-1][0]}"
+        if delimiter == "\t" and any(whole[:1]) and (cause or len(row) != width):
+            row = split_line(line, delimiter)
+            source.prepend(*taken[1:])
+        elif cause:
+            raise InputError(f"{origin}: not a table row ({cause}). Check its quotes.")
+        if any(row := [cell.strip() for cell in row]):
             yield Row(row, origin)
 
 
-def headerless(lines: Iterable[str], name: str, delimiter: str, titles: int) -> Iterator[Row]:
-    """A row for each line. Among the first `titles` lines, one with a single cell is a title."""
-    # Published TSV files quote nothing, and have cells that start with a quotation mark.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    for number, line in enumerate(lines, start=1):
-        for row, origin in cells([line], name, number, delimiter=delimiter, quoting=quoting):
-            if number > titles or any(row[1:]):
-                yield Row([_unquoted(c) if delimiter == "\t" else c for c in row], origin)
+def _bare_delimiters(line: str, delimiter: str) -> int:
+    """In prose, a space follows a comma."""
+    return line.count(delimiter) - (delimiter != "\t") * line.count(f"{delimiter} ")
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of a row that is one line."""
+    if delimiter == "\t":
+        return [_unquoted(cell.strip()) for cell in line.split(delimiter)]
+    reader = csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader)]
 
 
 def _unquoted(cell: str) -> str:
-    """Spreadsheets quote cells in TSV files too."""
-    inside = cell[1:-1]
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', "")
-    return inside.replace('""', '"') if is_quoted else cell
+    is_quoted = cell.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*+"', cell)
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def under_header(rows: Iterator[Row], spelling: Callable[[str], str]) -> Iterator[Row]:
-    """Each row after the first, by the first's names as `spelling` gives them."""
-    header = next(rows)
-    columns = [spelling(column) for column in header.fields]
-    for column, count in Counter(map(column_key, columns)).items():
-        if column and count > 1:
-            named = next(name for name in columns if column_key(name) == column)
+def headerless(file: DataFile, delimiter: str, titles: int) -> Iterator[Row]:
+    """A list for each line. Among the first `titles` lines, one with a single cell is a title."""
+    for number, line in enumerate(file.lines(), start=1):
+        origin = f"{file.name}, line {number}"
+        try:
+            row = split_line(line, delimiter)
+        except csv.Error as error:
+            raise InputError(f"{origin}: not a table row ({error}). Check its quotes.") from None
+        if any(row if number > titles else row[1:]):
+            yield Row(row, origin)
+
+
+def under_header(lists: Iterator[Row]) -> Iterator[Row]:
+    """The first row as a `Header`, and each of the others by its names."""
+    header = next(lists, None)
+    if header is None:
+        return
+    columns = header.fields
+    for key, count in Counter(map(column_key, columns)).items():
+        if key and count > 1:
+            named = next(column for column in columns if column_key(column) == key)
             raise InputError(f'{header.origin}: there are two columns named "{named}".')
     width = max(index for index, column in enumerate(columns, start=1) if column)
-    for row, origin in rows:
-        if row[:width] == header.fields[:width]:  # Files joined with `cat` repeat their header.
+    yield Header(dict.fromkeys(filter(None, columns), ""), header.origin)
+    for row, origin in lists:
+        if row[:width] == columns[:width]:  # Files joined with `cat` repeat their header.
             continue
         if len(row) < width or any(row[width:]):
             raise InputError(
@@ -111,41 +161,3 @@ def under_header(rows: Iterator[Row], spelling: Callable[[str], str]) -> Iterato
                 "A cell that holds the separator needs double quotes."
             )
         yield Row({name: cell for name, cell in zip(columns, row, strict=False) if name}, origin)
-
-
-def read(lines: Iterator[str], name: str, layouts: Sequence[Columns]) -> tuple[Any, Iterator[Row]]:
-    """The first of the layouts that a header fits, and the rows under that header."""
-    opening = list(islice(lines, OPENING_LINES))
-    index, delimiter, layout = _find_header(opening, name, layouts)
-    body = cells(chain(opening[index:], lines), name, first=index + 1, delimiter=delimiter)
-    names = (*layout.required, *getattr(layout, "optional", ()))
-    spelling = {column_key(column): column for column in names}
-    return layout, under_header(body, lambda column: spelling.get(column_key(column), column))
-
-
-def _find_header(
-    lines: list[str], name: str, layouts: Sequence[Columns]
-) -> tuple[int, str, Columns]:
-    fitting, near_miss = [], None
-    for index, line in enumerate(lines):
-        for delimiter in DELIMITERS:
-            keys = {column_key(column) for column in line.split(delimiter)} - {""}
-            for layout in layouts:
-                origin = f"{name}, line {index + 1}"
-                missing = [column for column in layout.required if column_key(column) not in keys]
-                if not missing:
-                    fitting.append((len(keys) == 1, index, delimiter, layout))
-                elif isinstance(layout, Layout) and (reason := layout.mistaken_for(keys)):
-                    near_miss = near_miss or f"{origin}: {reason}"
-                elif len(missing) <= len(layout.required) // 2:
-                    near_miss = (
-                        near_miss or f"{origin}: {layout.name} needs the column {missing[0]}."
-                    )
-    if fitting:  # A lone "Passage" above a wider header is a title.
-        return min(fitting, key=lambda found: found[:2])[1:]
-    known = "; ".join(f"{layout.name} has {', '.join(layout.required)}" for layout in layouts)
-    raise InputError(
-        near_miss
-        or f"{name}, line 1: not JSON Lines, and not a table that we know ({known}). "
-        'The reader\'s "columns" can name other columns.'
-    )

@@ -14,8 +14,8 @@ from transformers import get_linear_schedule_with_warmup
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
-from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.modules.fast_linear import cpu_has_bf16
+from gdin_allennlp.schema import SOCIAL_RELATIONS
 from gdin_allennlp.storage.hub import Checkpoint
 
 _BATCH_SIZE = 64

@@ -11,7 +11,7 @@ from allennlp.models import Model
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 from torch import Tensor
 
-from gdin_allennlp.data.instance_builders import NO_LABEL
+from gdin_allennlp.schema import UNLABELLED
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +21,10 @@ _WEIGHT_OF_LOSS = 1e-6
 
 def mean_loss(scores: Tensor, label: Tensor) -> Tensor:
     """Over the records that have a label. A padded choice must score minus infinity."""
-    total = torch.nn.functional.cross_entropy(scores, label, ignore_index=NO_LABEL, reduction="sum")
-    return total / (label != NO_LABEL).sum().clamp(min=1)
+    total = torch.nn.functional.cross_entropy(
+        scores, label, ignore_index=UNLABELLED, reduction="sum"
+    )
+    return total / (label != UNLABELLED).sum().clamp(min=1)
 
 
 class ChoiceModel(Model):
@@ -31,7 +33,7 @@ class ChoiceModel(Model):
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
-        self._counts: Counter[Any] = Counter()
+        self._counts: Any = Counter()
         self._uncounted: list[tuple[Tensor, Tensor, list[dict[str, Any]]]] = []
 
     def _choose(
@@ -40,9 +42,9 @@ class ChoiceModel(Model):
         """A softmax over the real choices. `scores` and `is_choice` are (batch, choices)."""
         scores = scores.float().masked_fill(~is_choice, -torch.inf)
         loss = mean_loss(scores, label)
-        losses = loss.detach() * (label != NO_LABEL).sum()
+        losses = loss.detach() * (label != UNLABELLED).sum()
         # Counted later, so that a GPU need not wait for the host here.
-        self._uncounted.append((scores.argmax(-1) == label, losses, metadata))
+        self._uncounted.append((scores.argmax(-1), losses, metadata))
         if not self.training:
             self._count()
         return {"probs": scores.softmax(-1), "loss": loss}
@@ -52,18 +54,18 @@ class ChoiceModel(Model):
         return {key: value for key, value in output_dict.items() if key != "loss"}
 
     def _count(self) -> None:
-        for rights, losses, metadata in self._uncounted:
-            self._counts["loss", "sum"] += losses.item()  # type: ignore[assignment]
-            for right, about in zip(rights.tolist(), metadata, strict=True):
-                record = about["record"]
+        for answers, losses, metadata in self._uncounted:
+            self._counts["loss", "sum"] += losses.item()
+            for answer, about in zip(answers.tolist(), metadata, strict=True):
+                rights = about["rights"]
                 self._counts["truncated", "all"] += about["truncated"]
-                if record.get("label") in (None, ""):
+                if not any(rights):
                     continue
-                kind = record.get("type")
+                kind = about["record"].get("type")
                 for name in ["accuracy", *([f"accuracy_{kind}"] if kind else [])]:
-                    self._counts[name, "right"] += right
+                    self._counts[name, "right"] += rights[answer]
                     self._counts[name, "all"] += 1
-                self._counts["chance", "right"] += 1 / len(record["choices"])  # type: ignore[assignment]
+                self._counts["chance", "right"] += sum(rights) / len(rights)
                 self._counts["chance", "all"] += 1
         self._uncounted.clear()
 

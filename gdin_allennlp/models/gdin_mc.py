@@ -12,7 +12,9 @@ from torch import Tensor, nn
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.models.choice_model import ChoiceModel
+from gdin_allennlp.modules.encoders import check_encoder, drop_needy_decoder
 from gdin_allennlp.modules.fast_linear import speed_up_linears
+from gdin_allennlp.modules.graphs import owners
 from gdin_allennlp.modules.node_embedder import ABSENT, SceneGraph, embed_scene
 from gdin_allennlp.modules.scene_encoder import SceneEncoder
 
@@ -38,6 +40,7 @@ class GdinMultipleChoice(ChoiceModel):
         super().__init__(vocab, **kwargs)
         if getattr(embedder, "_max_length", None):
             raise SettingsError('Set "max_length" on the instance builder, not on the embedder.')
+        drop_needy_decoder(embedder)
         self.embedder = embedder
         # BERT's pooler is never used, and a parameter with no gradient stops distributed training.
         for name, parameter in embedder.named_parameters():
@@ -61,12 +64,17 @@ class GdinMultipleChoice(ChoiceModel):
         metadata: list[dict[str, Any]],
         scene: Optional[SceneGraph] = None,
     ) -> dict[str, Any]:
-        scores, output = self._score(tokens, summary_positions, scene)
+        scores, output = self._score(tokens, summary_positions, metadata, scene)
         return {**output, **self._choose(scores, summary_positions != ABSENT, label, metadata)}
 
     def _score(
-        self, tokens: TextFieldTensors, summary_positions: Tensor, scene: Optional[SceneGraph]
+        self,
+        tokens: TextFieldTensors,
+        summary_positions: Tensor,
+        metadata: list[dict[str, Any]],
+        scene: Optional[SceneGraph],
     ) -> tuple[Tensor, dict[str, Tensor]]:
+        check_encoder(self.embedder, metadata[0]["encoder"])
         # Shape: (batch, choices)
         is_choice = summary_positions != ABSENT
         # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
@@ -92,7 +100,8 @@ class GdinMultipleChoice(ChoiceModel):
         nodes = embed_scene(self._embed_knowledge, states, scene)
         if not isinstance(self.scene_encoder, SceneEncoder):
             return self.scene_encoder(nodes.tokens, nodes.mask), None
-        encoding = self.scene_encoder.encode(*nodes)
+        owner_slots = nodes.entities.new_tensor(owners(scene["relations"]))
+        encoding = self.scene_encoder.encode(*nodes, owner_slots)
         return encoding.vector, encoding.event_weights
 
     def _embed_knowledge(self, pieces: Tensor, mask: Tensor) -> Tensor:

@@ -50,7 +50,7 @@ class MatchMultipleChoice(GdinMultipleChoice):
     ) -> dict[str, Any]:
         # Shape: (batch, choices)
         is_choice = summary_positions != ABSENT
-        text, _ = self._score(tokens, summary_positions, None)
+        text, _ = self._score(tokens, summary_positions, metadata, None)
         scene, event_weights = self.matcher(event_knowledge, choice_knowledge)
         scene = scene * 0 if self._zero_scene else scene
         scores = torch.lerp(text.float(), scene.float(), self._scene_weight)

@@ -26,10 +26,12 @@ class Gdin(SceneEncoder):
         if loops > 1:  # A parameter with no gradient stops distributed training.
             self.cross = self._graph_weights()
 
-    def _propagate(self, nodes: Tensor, present: Tensor, entities: Tensor | None) -> Tensor:
+    def _propagate(
+        self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
+    ) -> Tensor:
         shared = present[..., :SHARED_SLOTS]
         # Shape: (batch, events, slots, slots)
-        inner = normalised(self._inner_edges, present, nodes.dtype)
+        inner = normalised(event_edges, present, nodes.dtype)
         # Shape: (batch, 3 * events, 3 * events)
         cross = normalised(cross_edges(shared, entities), shared.flatten(1), nodes.dtype)
         nodes = self._convolve(inner, nodes, self.inner)

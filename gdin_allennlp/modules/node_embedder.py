@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.modules.encoders import check_encoder
 
 ABSENT = -1
 
@@ -37,6 +38,10 @@ class SceneGraph(TypedDict):
     """Shape: (sequences, events, relations). Rows of `knowledge`."""
     knowledge: Sentences | Tensor
     """The sentences to encode, or their vectors."""
+    relations: list[str]
+    """What each of an event's knowledge nodes is."""
+    encoder: list[int]
+    """The `encoder_key` of the word pieces."""
 
 
 class Nodes(NamedTuple):
@@ -50,6 +55,7 @@ class Nodes(NamedTuple):
 
 def embed_scene(transformer: Transformer, states: Tensor, scene: SceneGraph) -> Nodes:
     """Takes the `states` (sequences, length, dim) that the transformer gave the passages."""
+    check_encoder(transformer, scene["encoder"])
     knowledge = scene["knowledge"]
     if not isinstance(knowledge, Tensor):
         knowledge = encode_knowledge(transformer, knowledge)

@@ -18,7 +18,9 @@ class Plane(SceneEncoder):
         super().__init__(input_dim, **kwargs)
         self.layers = nn.ModuleList(self._graph_weights() for _ in range(layers))
 
-    def _propagate(self, nodes: Tensor, present: Tensor, entities: Tensor | None) -> Tensor:
+    def _propagate(
+        self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
+    ) -> Tensor:
         batch, events, slots = present.shape
         cross = cross_edges(present[..., :SHARED_SLOTS], entities)
         cross = cross.view(batch, events, SHARED_SLOTS, events, SHARED_SLOTS)
@@ -26,7 +28,7 @@ class Plane(SceneEncoder):
         # Shape: (batch, slots * events, slots * events)
         edges = nn.functional.pad(cross, (0, knowledge_slots, 0, 0, 0, knowledge_slots))
         edges = edges.reshape(batch, slots * events, -1)
-        edges = edges | torch.block_diag(*[self._inner_edges] * events)
+        edges = edges | torch.block_diag(*[event_edges] * events)
         graph, states = normalised(edges, present.flatten(1), nodes.dtype), nodes.flatten(1, 2)
         for layer in self.layers:
             states = self._convolve(graph, states, layer)

@@ -8,6 +8,7 @@ from allennlp.modules import Seq2VecEncoder, TokenEmbedder
 from allennlp.nn.util import masked_mean
 from torch import Tensor
 
+from gdin_allennlp.modules.encoders import check_encoder, drop_needy_decoder
 from gdin_allennlp.modules.gdin import Gdin
 from gdin_allennlp.modules.node_embedder import ABSENT, embed_nodes
 from gdin_allennlp.modules.scene_encoder import SceneEncoder
@@ -25,6 +26,7 @@ class SceneEmbedder(TokenEmbedder):
         self, transformer: TokenEmbedder, scene_encoder: Optional[Lazy[Seq2VecEncoder]] = None
     ) -> None:
         super().__init__()
+        drop_needy_decoder(transformer)
         self.transformer = transformer
         dim = transformer.get_output_dim()
         self.scene_encoder = scene_encoder.construct(input_dim=dim) if scene_encoder else Gdin(dim)
@@ -39,7 +41,10 @@ class SceneEmbedder(TokenEmbedder):
         type_ids: Tensor,
         scene_nodes: Tensor,
         scene_knowledge: Tensor,
+        scene_owners: Tensor,
+        scene_encoder_key: Tensor,
     ) -> Tensor:
+        check_encoder(self.transformer, scene_encoder_key[0].tolist())
         # Shape: (batch, length, dim)
         states = self.transformer(token_ids, mask, type_ids)
         # Each distinct sentence is encoded once. The empty one attends to its first place.
@@ -54,6 +59,8 @@ class SceneEmbedder(TokenEmbedder):
         rows = rows.masked_fill(scene_knowledge[..., 0] == ABSENT, ABSENT)
         spans, roles, entities = scene_nodes.split(2, dim=-1)
         nodes, present = embed_nodes(states, knowledge, spans, roles, rows)
-        links = [entities] if isinstance(self.scene_encoder, SceneEncoder) else []
-        vector = self.scene_encoder(nodes, present, *links)
+        if isinstance(self.scene_encoder, SceneEncoder):
+            vector = self.scene_encoder.encode(nodes, present, entities, scene_owners[0]).vector
+        else:
+            vector = self.scene_encoder(nodes, present)
         return torch.cat([states, vector[:, None].expand(-1, states.size(1), -1)], dim=-1)

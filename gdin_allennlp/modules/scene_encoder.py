@@ -8,7 +8,7 @@ from allennlp.nn import Activation
 from torch import Tensor, nn
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import EVENT, inner_edges
+from gdin_allennlp.modules.graphs import EVENT, inner_edges, owners
 from gdin_allennlp.schema import RELATIONS
 
 
@@ -24,7 +24,7 @@ class SceneEncoding(NamedTuple):
 class SceneEncoder(Seq2VecEncoder):
     """Reads a node sequence: for each event itself, PersonX, PersonY, and each of `relations`."""
 
-    _inner_edges: Tensor
+    _owners: Tensor
 
     def __init__(
         self,
@@ -41,8 +41,8 @@ class SceneEncoder(Seq2VecEncoder):
         self._pooling_activation = pooling_activation or nn.Tanh()
         self._dropout = nn.Dropout(dropout)
         self.pooling = nn.Linear(input_dim, 1, bias=False)
-        edges = inner_edges(RELATIONS if relations is None else relations)
-        self.register_buffer("_inner_edges", edges, persistent=False)
+        slots = owners(RELATIONS if relations is None else relations)
+        self.register_buffer("_owners", torch.tensor(slots, dtype=torch.long), persistent=False)
 
     def get_input_dim(self) -> int:
         return self._dim
@@ -57,14 +57,21 @@ class SceneEncoder(Seq2VecEncoder):
         return self.encode(tokens, mask, entities).vector
 
     def encode(
-        self, tokens: Tensor, mask: Optional[Tensor] = None, entities: Optional[Tensor] = None
+        self,
+        tokens: Tensor,
+        mask: Optional[Tensor] = None,
+        entities: Optional[Tensor] = None,
+        owner_slots: Optional[Tensor] = None,
     ) -> SceneEncoding:
         """`tokens` is (batch, slots * events, dim), and `mask` says which nodes are there.
 
         `entities` is (batch, events, 2): equal numbers for coreferent roles, and -1 for none.
+        `owner_slots` is (relations,): the `owners` of the relations that the nodes really have, in
+        place of the encoder's own.
         """
         batch, length, dim = tokens.shape
-        slots = len(self._inner_edges)
+        edges = inner_edges(self._owners if owner_slots is None else owner_slots)
+        slots = len(edges)
         if length % slots or (entities is not None and entities.size(1) * slots != length):
             raise SettingsError(
                 f"The scene encoder expects {slots} nodes for each event, but got {length} in all. "
@@ -75,7 +82,7 @@ class SceneEncoder(Seq2VecEncoder):
         present = present.bool().reshape(batch, -1, slots)
         present = present & present[..., :1]
         nodes = torch.where(present[..., None], tokens.reshape(batch, -1, slots, dim), 0)
-        nodes = self._propagate(nodes, present, entities) * present[..., None]
+        nodes = self._propagate(nodes, present, edges, entities) * present[..., None]
         # Shape: (batch, events, dim)
         events, has_event = nodes[:, :, EVENT], present[..., EVENT]
         scores = self._pooling_activation(self.pooling(events)).squeeze(-1)
@@ -83,7 +90,9 @@ class SceneEncoder(Seq2VecEncoder):
         weights = scores.softmax(dim=-1) * has_event
         return SceneEncoding((weights[..., None] * events).sum(1), nodes.flatten(1, 2), weights)
 
-    def _propagate(self, nodes: Tensor, present: Tensor, entities: Tensor | None) -> Tensor:
+    def _propagate(
+        self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
+    ) -> Tensor:
         """Shape: (batch, events, slots, dim), in and out."""
         raise NotImplementedError
 

@@ -124,5 +124,6 @@ def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
     if "event_weights" in output:
         events = len(record["scene"]["events"])
         rows = output["event_weights"][: len(choices)].tolist()
-        record["event_weights"] = [(row + [0.0] * events)[:events] for row in rows]
+        before = [0.0] * metadata["events_cut_off"]
+        record["event_weights"] = [(before + row + [0.0] * events)[:events] for row in rows]
     return record

@@ -15,7 +15,6 @@ from spacy.language import Language
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, Query
-from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.scenes import lexicon, parsing
 from gdin_allennlp.scenes.characters import Character, name_characters
 from gdin_allennlp.scenes.coreference import CoreferenceResolver
@@ -27,6 +26,7 @@ from gdin_allennlp.scenes.prompts import write_event
 from gdin_allennlp.scenes.roles import assign_roles
 from gdin_allennlp.schema import (
     RELATIONS,
+    SOCIAL_RELATIONS,
     Event,
     Mention,
     Passage,
@@ -87,10 +87,13 @@ class SceneRestorer(FromParams):
         self._nouns = lexicon.person_nouns(person_nouns or ())
         self._cache = Cache()
         if serialization_dir:
-            pins.record_or_compare(serialization_dir, spacy_model, self._versions())
+            pins.record_or_compare(serialization_dir, self._versions())
 
     def _versions(self) -> dict[str, str]:
-        versions = {"the scene rules": _rules_version()[:8]}
+        versions = {
+            "the scene rules": _rules_version()[:8],
+            "the relations": " ".join(self.relations),
+        }
         with suppress(MissingResourceError):  # Stored scenes need no spaCy model.
             versions["the spaCy model"] = parsing.pipeline_version(self._spacy_model)
             versions["the coreference resolver"] = self._coreference.fingerprint() or "unknown"

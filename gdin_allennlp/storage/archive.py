@@ -1,7 +1,9 @@
 """What a model archive carries besides AllenNLP's own files."""
 
 import atexit
+import hashlib
 import json
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -25,6 +27,12 @@ def is_training(serialization_dir: str | Path) -> bool:
 def carried_path(serialization_dir: str | Path, kind: str, setting: str | None) -> Path:
     """Where a run keeps its copy of what a setting names. Overriding the setting leaves it be."""
     return Path(serialization_dir) / ARCHIVE_FOLDER / f"{kind}-{digest(setting)[:8]}"
+
+
+def encoder_hash(name: str) -> str:
+    """Tells one encoder's name from another's. An archive's copy has that of its original."""
+    copy = re.fullmatch(r"transformer-([0-9a-f]{8})", Path(name).name)
+    return copy[1] if copy else hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
 def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
-from gdin_allennlp.storage.archive import carried_path, is_training
+from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, carried_path, is_training
 from gdin_allennlp.storage.files import write_whole
 from gdin_allennlp.storage.hub import Checkpoint
 
@@ -38,9 +38,9 @@ def pinned(name: str, revision: str | None = None) -> Checkpoint:
     return Checkpoint(name, json.loads(path.read_bytes())["revision"]) if path.exists() else asked
 
 
-def record_or_compare(serialization_dir: str, setting: str, versions: Mapping[str, str]) -> None:
+def record_or_compare(serialization_dir: str, versions: Mapping[str, str]) -> None:
     """A new run records what makes its scenes. A trained model says what has changed since."""
-    path = carried_path(serialization_dir, "versions", setting).with_suffix(".json")
+    path = Path(serialization_dir) / ARCHIVE_FOLDER / "versions.json"
     if path.exists():
         recorded = json.loads(path.read_bytes())
         changes = [

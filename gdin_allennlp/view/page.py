@@ -55,7 +55,7 @@ def chosen_weights(prediction: Prediction | None) -> list[float] | None:
 def _verdict(record: Record, prediction: Prediction | None) -> str:
     if prediction is None or record.label is None:
         return ""
-    return "right" if prediction.choice == record.label else "wrong"
+    return "right" if record.is_right(prediction.choice) else "wrong"
 
 
 def _body(record: Record, prediction: Prediction | None, is_unread: bool) -> str:
@@ -98,5 +98,5 @@ def _choices(record: Record, prediction: Prediction | None) -> Iterator[str]:
                 f'<td><div class="bar"><div style="width:{share}"></div></div></td>'
             )
         chosen = ' class="chosen"' if prediction and prediction.choice == number else ""
-        gold = ' <span class="gold">✓ the right one</span>' if number == record.label else ""
+        gold = ' <span class="gold">✓ the right one</span>' if record.is_right(number) else ""
         yield f"<tr{chosen}>{bar}<td>{escape(choice)}{gold}</td></tr>"

@@ -3,6 +3,7 @@ import datetime
 import json
 import zipfile
 
+import numpy
 import openpyxl
 import pyarrow
 import pyarrow.parquet
@@ -224,3 +225,94 @@ def test_a_model_trained_through_a_map_reads_that_table_our_records_and_its_own_
         assert predict(archive, tmp_path / name, tmp_path / "again") == first
     labels = [record["label"] for record in read_jsonl(STORIES)]
     assert [p["label"] for p in predict(archive, STORIES, tmp_path / "out")] == labels
+
+
+def own(label, **more):
+    return {"passage": "Al ran.", "choices": ["a", "b", "c"], "label": label, **more}
+
+
+def labels_of(tmp_path, records, columns=None, **needs):
+    file = RecordFile(write_jsonl(tmp_path / "a.jsonl", records), columns=columns, **needs)
+    return [record.label for record in file]
+
+
+@pytest.mark.parametrize(
+    ("written", "is_for_training", "expected"),
+    [
+        ([1, 2], False, [1, 2]),
+        ([1, 2], True, [0, 1]),
+        ([1, 0], True, [1, 0]),
+        ([1, 3, -1], False, [0, 2, None]),
+        ([1, 2] * 10, False, [0, 1] * 10),
+    ],
+)
+def test_from_1_applies_to_our_own_records_only_where_it_is_meant_for_them(
+    tmp_path, written, is_for_training, expected
+):
+    columns = ColumnMap(labels="from_1", is_for_training=is_for_training)
+    assert labels_of(tmp_path, map(own, written), columns) == expected
+
+
+def test_our_own_records_with_no_0_are_not_trained_on_without_a_word(tmp_path):
+    records = [own(1), own(2)] * 10
+    with pytest.raises(InputError, match="no label is 0, so they may count from 1"):
+        labels_of(tmp_path, records, needs_labels=True)
+    from_0 = ColumnMap(labels="from_0")
+    assert labels_of(tmp_path, records, from_0, needs_labels=True) == [1, 2] * 10
+
+
+def test_minus_one_is_no_label(tmp_path):
+    assert labels_of(tmp_path, [own(-1), own("-1")]) == [None, None]
+    assert [label for *_, label in read(save(tmp_path / "a.csv", rows([-1, 0])), MAP)] == [None, 0]
+
+
+def test_each_choices_own_key_finds_it(tmp_path):
+    records = [
+        {"q": "Al ran.", "choices": {"text": ["a", "b"], "label": list(keys)}, "key": keys[0]}
+        for keys in ("AB", "12")
+    ]
+    columns = ColumnMap({"passage": "q", "choices": "choices.text", "label": "key"})
+    assert labels_of(tmp_path, records, columns) == [0, 0]
+    for record in records:
+        del record["choices"]["label"]
+    with pytest.raises(InputError, match=r"line 2: .* a number among letters"):
+        labels_of(tmp_path, records, columns)
+
+
+def test_the_map_applies_to_a_record_that_was_restored_without_it(tmp_path):
+    record = {"passage": "Al ran.", "choices": ["a", "b"], "ask": "Who?", "key": "B"}
+    record["scene"], columns = {"events": []}, {"question": "ask", "label": "key"}
+    assert read(write_jsonl(tmp_path / "a", [record]), columns) == [
+        ("Al ran.", "Who?", ("a", "b"), 1)
+    ]
+    with pytest.raises(InputError, match='"question" differs from ask'):
+        read(write_jsonl(tmp_path / "a", [{**record, "question": "Why?"}]), columns)
+
+
+def test_a_predictions_answer_is_not_taken_for_its_label(tmp_path):
+    prediction = own(None, probs=[1, 0, 0], prediction=0, answer="a")
+    del prediction["label"]
+    assert labels_of(tmp_path, [prediction], ColumnMap({"label": "answer"})) == [None]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_question_is_read_or_asked_about(tmp_path, suffix):
+    row = {"passage": "Al ran.", "choices": ["a", "b"]}
+    path = save(tmp_path / f"a{suffix}", [{**row, "Question text": "Why?", "question_id": "7"}])
+    assert read(path)[0][1] == "Why?"
+    path = save(tmp_path / f"b{suffix}", [{**row, "query": "Why?"}])
+    with pytest.raises(InputError, match='"query" seems to hold the question'):
+        read(path)
+    assert [read(path, {"question": name})[0][1] for name in ("query", None)] == ["Why?", ""]
+
+
+def test_a_map_does_not_drop_the_next_choice(tmp_path):
+    with pytest.raises(InputError, match='"D" seems to hold one more choice'):
+        read(save(tmp_path / "a.csv", [{**rows([0, 0])[0], "D": "Later"}]), MAP)
+
+
+@given(st.lists(cells, min_size=2, max_size=30), st.sampled_from([json.dumps, repr, numpy.array]))
+def test_a_list_in_a_cell_is_read_as_any_library_writes_it(tmp_path, texts, write):
+    cell = str(numpy.array(texts, dtype=object) if write is numpy.array else write(texts))
+    (record,) = RecordFile(save(tmp_path / "a.csv", [{"passage": cell, "choices": cell}]))
+    assert record.passage == record.choices == tuple(texts)

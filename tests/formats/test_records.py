@@ -2,6 +2,9 @@ import csv
 import gzip
 import io
 import json
+import os
+import shutil
+import threading
 
 import pytest
 from hypothesis import given
@@ -118,10 +121,79 @@ def test_jsonl_may_be_compressed_and_have_blank_lines(tmp_path):
     assert read(tmp_path / "a.jsonl.gz") == read_jsonl(STORIES)
 
 
-def test_plain_text_is_a_passage_a_line_or_a_paragraph(tmp_path):
-    (tmp_path / "a.txt").write_text("Al ran.\nBo sat.\n\nCy wrote a long\nline. Di read it.\n")
-    passages = [r["passage"] for r in read(tmp_path / "a.txt", needs_choices=False)]
-    assert passages == ["Al ran.", "Bo sat.", "Cy wrote a long line. Di read it."]
+@pytest.mark.parametrize(
+    ("text", "passages"),
+    [
+        ("\nAl ran and\nBo sat.\n[Cy] hid\n\n", ["Al ran and", "Bo sat.", "[Cy] hid"]),
+        (
+            "Al ran.\nBo sat.\n \nCy wrote a long\nline.",
+            ["Al ran. Bo sat.", "Cy wrote a long line."],
+        ),
+        ("Al ran, and hid.\nBo sat, and ate.", ["Al ran, and hid.", "Bo sat, and ate."]),
+        ("passage,id\nAl ran.,7\n", ["Al ran."]),
+    ],
+    ids=["lines", "paragraphs", "commas", "a table"],
+)
+def test_blank_lines_part_passages_if_there_are_any_between_texts(tmp_path, text, passages):
+    (tmp_path / "a.txt").write_text(text)
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=[text], daemon=True).start()
+    for name in ("a.txt", "pipe"):
+        assert [r["passage"] for r in read(tmp_path / name, needs_choices=False)] == passages
+
+
+@pytest.mark.parametrize("text", ["Passage\nAl ran.\n", "Story\tMood\nAl ran.\tglad\n"])
+def test_what_could_be_a_table_or_text_names_the_setting_that_decides(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    with pytest.raises(InputError, match="--format table or --format text"):
+        read(tmp_path / "a.txt", needs_choices=False)
+    assert len(read(tmp_path / "a.txt", needs_choices=False, file_format="text")) == 2
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_read_whole_or_not_at_all(tmp_path, indent):
+    text = json.dumps(read_jsonl(STORIES), indent=indent)
+    (tmp_path / "a.json").write_text(text)
+    assert read(tmp_path / "a.json") == read_jsonl(STORIES)
+    for end in (-1, -30):
+        (tmp_path / "a.json").write_text(text[:end])
+        with pytest.raises(InputError, match=rf"line {text[:end].count(chr(10)) + 1}: not JSON"):
+            read(tmp_path / "a.json")
+
+
+def test_one_line_says_how_a_file_is_read(tmp_path, caplog):
+    path = shutil.copy(FIXTURES / "story_cloze.csv", tmp_path / "a.dat")
+    with caplog.at_level("INFO"):
+        assert RecordFile(path).check() == len(read(path))
+    assert caplog.messages == [f"{path} is read as a table, with the columns of Story Cloze."]
+
+
+HEADER = "passage\tchoice 1\tchoice 2\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "passages"),
+    [
+        ('"Go," said Al.\ta\tb\n', ['"Go," said Al.']),
+        ('"Go on\ta\tb\nBo is 6\' 2"\ta\tb\nCy hid.\ta\tb', ['"Go on', "Bo is 6' 2\"", "Cy hid."]),
+        ('"Go on\ta\tb\nCy hid.\ta\tb', ['"Go on', "Cy hid."]),
+        ('"Go,\n""Al""."\ta\tb\nCy hid.\ta\t"b\nc"', ['Go,\n"Al".', "Cy hid."]),
+    ],
+    ids=["speech", "two stray marks", "one stray mark", "from a spreadsheet"],
+)
+def test_quotation_marks_in_a_tsv_lose_no_row(tmp_path, body, passages):
+    (tmp_path / "a.tsv").write_text(HEADER + body)
+    assert [record["passage"] for record in read(tmp_path / "a.tsv")] == passages
+
+
+@given(
+    st.lists(st.text('ab" ,', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5),
+)
+def test_a_tsv_that_quotes_nothing_has_a_record_on_each_line(tmp_path, passages):
+    lines = [f"{passage}\tYes\t{n}\n" for n, passage in enumerate(passages) if passage.strip('" ')]
+    (tmp_path / "a.tsv").write_text(HEADER + "Al ran.\tYes\tNo\n" + "".join(lines))
+    last_choices = [record["choices"][1] for record in read(tmp_path / "a.tsv")]
+    assert last_choices == ["No", *(line.split()[-1] for line in lines)]
 
 
 @pytest.mark.parametrize(
@@ -163,10 +235,22 @@ def test_a_bad_record_is_named_by_file_line_and_cause(tmp_path, line, cause):
         (b"", "there are no records"),
         (b"storyid,storytitle,sentence1,sentence5\n", "no endings to choose from"),
         ((FIXTURES / "story_cloze.csv").read_text().encode("cp1252"), "line 2: not UTF-8"),
-        ((FIXTURES / "story_cloze.csv").read_bytes().replace(b",2\n", b",0\n"), "line 3.*1 or 2"),
+        (
+            (FIXTURES / "story_cloze.csv").read_bytes().replace(b",2\n", b",0\n"),
+            'line 3.*"0", which as "from_1"',
+        ),
         ((FIXTURES / "cosmosqa.csv").read_bytes().replace(b'"', b""), "line 2: there are 9 cells"),
+        (b'passage,choice 1,choice 2\n"Go,a,b\nBo is 6",a,b\n', "line 2: .* joins it to line 3"),
+        (b'passage,choices\n"' + b"Al ran. " * 20_000 + b'",[]', "over the limit of 100,000"),
+        (b"passage,choice 1,choice 2,choice 4\nAl ran.,a,b,c", "choice 4 skip or repeat"),
+        (b"passage,Frage,choice 1,choice 2\nAl ran.,Why?,a,b", 'Add {"question": "Frage"}'),
+        (b"passage,choices,context,question,answer0,answer1\n", "our records or of CosmosQA"),
+        (
+            b"My quiz\nStory,A,B,Answer\nAl ran.,a,b,A",
+            r'line 2: the columns are Story, A, B, Answer,.*"choices": \["A", "B"\]',
+        ),
     ],
-    ids=range(5),
+    ids=range(11),
 )
 def test_a_bad_table_is_named_with_its_cause(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)
@@ -204,6 +288,7 @@ def test_any_json_is_a_record_or_a_short_error(tmp_path, fields):
         ("cosmosqa/valid.*", 2985),
         ("mcscript/test-data.xml", 2797),
         ("mctest/mc500.train.tsv", 1200),
+        ("socialiqa/dev.jsonl", 1954),
         ("mcscript/trial-data.xml", 342),
     ],
 )

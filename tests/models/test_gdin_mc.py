@@ -8,9 +8,11 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from gdin_allennlp.predictors.choice import ChoicePredictor
-from tests.support import STORIES, read_jsonl, small_config
+from gdin_allennlp.schema import RELATIONS
+from tests.support import STORIES, failure, read_jsonl, small_config, train
 
 KEYS, SOUP, STORM, *_ = RECORDS = read_jsonl(STORIES)
 
@@ -169,3 +171,58 @@ def test_half_precision_stays_finite_with_padding_and_empty_scenes(system):
     with torch.autocast("cpu", torch.float16):
         output = model(**tensors(reader, model, [*RECORDS, {**STORM, "passage": "?!"}]))
     assert all(value.isfinite().all() for value in output.values())
+
+
+@pytest.mark.parametrize("variant", ["gdin", "plane"])
+def test_the_order_of_the_restorers_relations_changes_nothing(tiny_encoder, variant):
+    answers = []
+    for relations in (RELATIONS, RELATIONS[::-1]):
+        config = small_config(tiny_encoder(), f"story_cloze/minilm_{variant}")
+        config["dataset_reader"]["instance_builder"]["restorer"]["relations"] = list(relations)
+        reader, model = build(config)
+        answers.append(model(**tensors(reader, model, RECORDS))["probs"])
+    torch.testing.assert_close(*answers)
+
+
+@pytest.mark.parametrize("variant", ["lm", "gdin", "best"])
+def test_another_encoders_word_pieces_are_refused(tiny_encoder, tmp_path, variant):
+    config = small_config(tiny_encoder(), f"jsonl/minilm_{variant}")
+    config["model"]["embedder"]["model_name"] = tiny_encoder("roberta")
+    assert "Name the same encoder for both" in failure(train, config, tmp_path / "run")
+
+
+def test_truncation_side_left_keeps_the_passages_end(tiny_encoder):
+    config = small_config(tiny_encoder())
+    options = {"max_length": 20, "tokenizer_kwargs": {"truncation_side": "left"}}
+    config["dataset_reader"]["instance_builder"].update(options)
+    reader, model = build(config)
+    sentences = ["Al sat down.", "Bo fell down.", "Cy ran off.", "Di ate soup.", "Ed went home."]
+    predict = ChoicePredictor(model, reader).predict
+    cut, end = (
+        predict(passage, ["Oh yes it is.", "No."]) for passage in (sentences, sentences[2:])
+    )
+    assert cut["truncated"] and not end["truncated"]
+    assert cut["probs"] == pytest.approx(end["probs"], abs=1e-5)
+    assert cut["event_weights"][0] == pytest.approx([0, 0, *end["event_weights"][0]], abs=1e-5)
+
+
+def test_a_tokenizer_option_that_would_be_ignored_is_refused(tiny_encoder, tmp_path):
+    config = small_config(tiny_encoder())
+    config["dataset_reader"]["instance_builder"]["tokenizer_kwargs"] = {"max_length": 20}
+    assert '"max_length" does nothing in' in failure(train, config, tmp_path / "run")
+
+
+def test_t5_reads_with_its_encoder(tmp_path):
+    sizes = {"d_model": 16, "d_ff": 16, "d_kv": 8, "num_heads": 2, "num_layers": 1}
+    AutoModel.from_config(AutoConfig.for_model("t5", **sizes)).save_pretrained(tmp_path / "t5")
+    AutoTokenizer.from_pretrained("google-t5/t5-small").save_pretrained(tmp_path / "t5")
+    archive = train(small_config(tmp_path / "t5"), tmp_path / "run")
+    first, second = Predictor.from_path(archive).predict_json(KEYS)["probs"]
+    assert first != second and first + second == pytest.approx(1)
+
+
+def test_a_choice_with_the_right_ones_words_is_right(predictor):
+    predictor._model.get_metrics(reset=True)
+    for label in (0, 1, -1):
+        predictor.predict_json({"passage": "Al ran.", "choices": ["Yes.", "Yes."], "label": label})
+    assert predictor._model.get_metrics(reset=True)["accuracy"] == 1

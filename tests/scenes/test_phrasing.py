@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gdin_allennlp.knowledge.triples import SOCIAL_RELATIONS
 from gdin_allennlp.scenes.characters import Character
 from gdin_allennlp.scenes.phrasing import phrase
+from gdin_allennlp.schema import SOCIAL_RELATIONS
 
 I, WE = Character("I"), Character("we", plural=True)  # noqa: E741
 JERRY, LENA = Character("Jerry", "male"), Character("Lena", "female")
