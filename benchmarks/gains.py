@@ -6,7 +6,7 @@ import numpy
 from matplotlib.figure import Figure
 
 from benchmarks.reporting import cost, gain, markdown, runs
-from gdin_allennlp.comparison import difference
+from gdin_allennlp.commands.significance import difference
 from gdin_allennlp.schema import Json
 
 # For each table its systems and their names in results/. Gains are over the first.
@@ -48,7 +48,7 @@ def _measured(group: str) -> dict[str, list[Json]]:
 
 
 def table(group: str) -> str:
-    measured, rows = _measured(group), []
+    measured, rows = _measured(group), list[list[str]]()
     for system, results in measured.items():
         right, baseline = _right(results), _right(next(iter(measured.values())))
         rows.append(
@@ -87,9 +87,9 @@ def plot(path: Path) -> None:
             right, colour = _right(results), "tab:red" if system[0] == "`" else "tab:blue"
             axes.plot(100 * (right.mean(1) - baseline.mean()), [row] * len(right), "|", c=colour)
             if row:
-                found = difference(baseline, right, range(right.shape[1]))
-                axes.plot([100 * end for end in found.interval], [row, row], c=colour)
-                axes.plot(100 * found.difference, row, "o", c=colour)
+                gap = difference(baseline, right, range(right.shape[1]))
+                axes.plot([100 * end for end in gap.interval], [row, row], c=colour)
+                axes.plot(100 * gap.difference, row, "o", c=colour)
         axes.set_yticks(range(len(measured)), [system.replace("`", "") for system in measured])
         axes.set_ylim(len(measured) - 0.5, -0.5)
         axes.axvline(0, color="grey", linewidth=0.8)

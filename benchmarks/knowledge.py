@@ -83,7 +83,7 @@ def constant_answers() -> dict[str, dict[str, str]]:
     """For each relation, its frequent answer in ATOMIC train that scores best on dev, and its
     most frequent."""
     answers = map_reduce(read_triples([ATOMIC_TRAIN]), lambda t: t.relation, lambda t: t.answer)
-    references, best, commonest = tuning_prompts(), {}, {}
+    references, best, commonest = tuning_prompts(), dict[str, str](), dict[str, str]()
     for relation in RELATIONS:
         asked = {query: tails for query, tails in references.items() if query.relation == relation}
         judge, frequent = Judge(asked), Counter(map(str.lower, answers[relation])).most_common(30)
@@ -117,8 +117,8 @@ def main() -> None:
     }
     for name, source in sources.items():
         scores = judge.score(source.answer(queries))
-        speed = events_per_second(source, [query.event for query in queries[:200]])
-        rows[name] = (*scores, f"{speed:.0f}")
+        rate = events_per_second(source, [query.event for query in queries[:200]])
+        rows[name] = (*scores, f"{rate:.0f}")
     if published:
         rows["COMET-BART, its authors' answers"] = (*judge.score(published), "")
     (low_bleu, low, _), *_, (high_bleu, high, _) = rows.values()

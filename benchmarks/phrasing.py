@@ -9,7 +9,6 @@ from tqdm import tqdm
 from benchmarks import COSMOSQA_DEV, DATA
 from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.formats import RecordFile
-from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import Event
 
 _ADVERBS = r"(?:(?:\w+ly|never|also|always|often|now|then|still|just) )*"
@@ -28,7 +27,7 @@ LEFTOVERS = {
 
 def leftovers(event: Event) -> Iterator[tuple[str, str]]:
     for relation, sentence in event.knowledge.items():
-        person = event.person_x if relation.startswith("x") else event.person_y
+        person = event.person_of(relation)
         assert person is not None
         # A name may itself look like a leftover: "Malcolm X".
         names = [p.name for p in (event.person_x, event.person_y) if p and " " in p.name]
@@ -46,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--config", help="as for `gdin restore`")
     args = parser.parse_args()
-    restorer = load_restorer(args.config)[0] if args.config else SceneRestorer()
+    restorer = load_restorer(args.config)[0]
     files = [*sorted(DATA.glob("story_cloze/cloze_test*")), COSMOSQA_DEV]
     records = {record.passage: record for path in files for record in RecordFile(path)}
     sentences = found = 0

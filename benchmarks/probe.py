@@ -1,6 +1,7 @@
 """What the matcher alone gets from each kind of knowledge, in folds of Story Cloze dev."""
 
 import math
+from collections.abc import Sequence
 
 import numpy
 import torch
@@ -9,15 +10,13 @@ from transformers import get_linear_schedule_with_warmup
 
 from benchmarks import DATA, STORY_CLOZE_DEV
 from benchmarks.reporting import gain, markdown
-from gdin_allennlp.data.knowledge_match import anonymous
+from gdin_allennlp.data.knowledge_nodes import AnswerVectors
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.knowledge import KnowledgeRegression
-from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
-from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import RELATIONS, SOCIAL_RELATIONS
-from gdin_allennlp.storage.hub import Checkpoint
+from gdin_allennlp.scenes.restorer import SceneRestorer
+from gdin_allennlp.schema import RELATIONS, SOCIAL_RELATIONS, Event, Record, Relation
 
 EVENTS, FOLDS, SHUFFLES, EPOCHS, BATCH_SIZE, LR = 4, 5, 3, 3, 16, 0.2
 SIZES = {"Trained on 100 stories": 100, "400": 400, "1,497": None}
@@ -52,22 +51,42 @@ def cross_validate(stories: Tensor, labels: Tensor, size: int | None) -> numpy.n
     return (answers == labels).numpy()
 
 
+def restored(
+    records: Sequence[Record],
+    source: KnowledgeRegression,
+    relations: Sequence[Relation],
+) -> list[Event]:
+    """Each story's four events, and then its two endings."""
+    restorer = SceneRestorer(knowledge=source, relations=list(relations))
+    scenes = (record.scene for record in restorer.add_scenes(records, AnswerVectors.detail))
+    return [event for scene in scenes if scene for event in (*scene.events, *scene.choices)]
+
+
+def vectors(
+    events: Sequence[Event], source: KnowledgeRegression, relations: Sequence[str]
+) -> Tensor:
+    """As `best` reads them. Shape: (events, relations, dim)"""
+    nodes = AnswerVectors(source)
+    keys = [nodes.key(event, relation) for event in events for relation in relations]
+    contents = {None: numpy.zeros(nodes.dim, numpy.float16), **nodes.contents(filter(None, keys))}
+    table = torch.from_numpy(numpy.stack([contents[key] for key in keys]))
+    return table.unflatten(0, (len(events), -1))
+
+
 def main() -> None:
-    records = list(SceneRestorer(relations=[]).add_scenes(RecordFile(STORY_CLOZE_DEV)))
+    records = list(RecordFile(STORY_CLOZE_DEV))
     labels = torch.tensor([record.label for record in records])
-    texts = [text for r in records for text in anonymous([*r.passage, *r.choices], r.scene)]
-    atomic = str(DATA / "atomic")
-    known = KnowledgeRegression(atomic).vectors(texts, SOCIAL_RELATIONS)
-    is_event = torch.arange(len(texts))[:, None, None] % (EVENTS + 2) < EVENTS
-    embedder = SentenceEmbedder(Checkpoint("sentence-transformers/all-MiniLM-L6-v2"))
+    atomic = KnowledgeRegression(str(DATA / "atomic"))
+    events = restored(records, atomic, SOCIAL_RELATIONS)
+    known = vectors(events, atomic, SOCIAL_RELATIONS)
+    is_event = torch.arange(len(events))[:, None, None] % (EVENTS + 2) < EVENTS
+    has_person = torch.tensor([[bool(e.person_of(r)) for r in SOCIAL_RELATIONS] for e in events])
+    own = atomic.embedder.embed(plain(event.prompt for event in events))
     kinds = {
-        "No knowledge: each sentence's own frozen vector": embedder.embed(plain(texts))[:, None],
-        "The built-in base": KnowledgeRegression().vectors(texts, RELATIONS),
+        "No knowledge: each event's own frozen vector": own[:, None],
         "ATOMIC, the paper's four relations": known[:, [*map(SOCIAL_RELATIONS.index, RELATIONS)]],
         "ATOMIC, nine relations": known,
-        "The same, from a frozen embedder (`epochs: 0`)": KnowledgeRegression(
-            atomic, epochs=0
-        ).vectors(texts, SOCIAL_RELATIONS),
+        "The same, without the answers about nobody": known * has_person[..., None],
         "The same, with another story's events": known.roll(7 * (EVENTS + 2), 0).where(
             is_event, known
         ),

@@ -5,7 +5,7 @@ import json
 import numpy
 
 from benchmarks import ROOT
-from gdin_allennlp.comparison import difference
+from gdin_allennlp.commands.significance import difference
 from gdin_allennlp.schema import Json
 
 

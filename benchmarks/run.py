@@ -64,7 +64,7 @@ def execute(run: Run, overrides: Json, jobs: int) -> None:
         1 if sys.platform == "darwin" else 1e3
     )
     peak = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else peak
-    result = {
+    result: Json = {
         "config": run.config,
         "overrides": overrides,
         "seed": run.seed,

@@ -13,14 +13,16 @@ import resource
 import statistics
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import torch
 from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.common.plugins import import_plugins
-from allennlp.data import DatasetReader
+from allennlp.data import DatasetReader, Instance
 from allennlp.predictors import Predictor
 from allennlp.training import TrainerCallback
 from allennlp_models.mc.dataset_readers.transformer_mc import TransformerMCReader
@@ -29,8 +31,8 @@ from more_itertools import chunked
 from benchmarks import MCSCRIPT_TRAIN, ROOT, STORY_CLOZE_DEV, hardware
 from gdin_allennlp.data.word_pieces import WordPieces
 from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.models.predictor import ChoicePredictor
 from gdin_allennlp.modules.node_embedder import embed_scene, encode_knowledge
-from gdin_allennlp.predictors.choice import ChoicePredictor
 from gdin_allennlp.schema import Json, Record
 
 DATA = {"story_cloze": STORY_CLOZE_DEV, "mcscript": MCSCRIPT_TRAIN}
@@ -39,13 +41,12 @@ TRAINING_BATCH, PREDICTION_BATCH, WARM_UP_STEPS = 16, 32, 2
 
 
 def as_peer_input(record: Record) -> Json:
-    choices = [f"{record.question} {choice}".strip() for choice in record.choices]
-    return {"prefix": record.text, "alternatives": choices}
+    return {"prefix": record.text, "alternatives": record.choice_texts}
 
 
 @DatasetReader.register("peer")
 class PeerReader(TransformerMCReader):
-    def _read(self, file_path: str):
+    def _read(self, file_path: str) -> Iterator[Instance]:
         for record in RecordFile(file_path):
             yield self.text_to_instance("", *as_peer_input(record).values(), record.label)
 
@@ -124,25 +125,25 @@ def measure(system: str, encoder: str, folder: Path, amp: bool) -> dict[str, flo
     return {**result, "raw": raw, "cached": cached, "latency": latency}
 
 
-def graph_seconds(model, loader) -> float:
+def graph_seconds(model: Any, loader: Any) -> float:
     """GDIN's own part of training, for each record: from the transformer's states to the scene."""
     times = []
     for batch in loader:
         with torch.no_grad():
             states = model.embedder(**batch["tokens"]["tokens"])
             knowledge = encode_knowledge(model.embedder, batch["scene"]["knowledge"])
-        scene, start = {**batch["scene"], "knowledge": knowledge.requires_grad_()}, now()
+        scene, start = batch["scene"] | {"knowledge": knowledge.requires_grad_()}, now()
         nodes = embed_scene(model.embedder, states.requires_grad_(), scene)
         model.scene_encoder(*nodes).sum().backward()
         times.append(now() - start)
     return statistics.mean(times[WARM_UP_STEPS:]) / TRAINING_BATCH
 
 
-def length_of(encoder: str):
+def length_of(encoder: str) -> Callable[[Record], int]:
     pieces = WordPieces(encoder)
 
     def length(record: Record) -> int:
-        return max(map(len, pieces.with_choices(*as_peer_input(record).values(), "").pieces))
+        return max(map(len, pieces.with_choices(record.text, record.choice_texts, "").pieces))
 
     return length
 
@@ -162,7 +163,7 @@ def write_samples(data: str, encoder: str, folder: Path, steps: int) -> None:
     list(DatasetReader.from_params(reader).read(folder / "train.jsonl"))
 
 
-def in_own_process(function, *arguments):
+def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
     if torch.cuda.is_available():  # CUDA does not survive a fork, and counts its own peak.
         gc.collect()
         torch.cuda.reset_peak_memory_stats()

@@ -11,6 +11,7 @@ import re
 import sys
 from multiprocessing.connection import wait
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoTokenizer
@@ -46,10 +47,12 @@ def scenes(name: str) -> str:
     return str(RUNS / "scenes" / f"{name}.jsonl")
 
 
-def story_cloze(name: str, config: str | None = None, **options) -> Run:
-    # The scenes that the runs share have other knowledge than `best`'s own.
+def story_cloze(
+    name: str, config: str | None = None, restores: bool = False, **options: Any
+) -> Run:
+    """A run that `restores` makes its own scenes. The shared ones have the built-in knowledge."""
     train, test = (
-        str(SOURCES[file]) if "best" in name else scenes(file)
+        str(SOURCES[file]) if restores else scenes(file)
         for file in ("story_cloze_dev", "story_cloze_test")
     )
     config = f"story_cloze/{config or name}"
@@ -90,10 +93,23 @@ ALL = [
         "minilm_gdin", controls=controls("other_knowledge", "no_coreference", "zero_scene")
     ),
     *(story_cloze("minilm_gdin", seed=seed) for seed in SEEDS[1:]),
-    story_cloze("minilm_best", controls=controls("other_knowledge", "no_knowledge", "zero_scene")),
-    *(story_cloze("minilm_best", seed=s, controls=controls("other_knowledge")) for s in SEEDS[1:]),
+    story_cloze(
+        "minilm_best",
+        restores=True,
+        controls=controls("other_knowledge", "no_knowledge", "zero_scene"),
+    ),
     *(
-        story_cloze(f"minilm_{variant}_{name}", f"minilm_{variant}", seed=seed, overrides=overrides)
+        story_cloze("minilm_best", restores=True, seed=s, controls=controls("other_knowledge"))
+        for s in SEEDS[1:]
+    ),
+    *(
+        story_cloze(
+            f"minilm_{variant}_{name}",
+            f"minilm_{variant}",
+            variant == "best",
+            seed=seed,
+            overrides=overrides,
+        )
         for variant, name, overrides in [
             ("lm", "pretrained", dict.fromkeys(ENCODER_NAMES, PRETRAINED)),
             ("lm", "few", FEW_STORIES),
@@ -103,7 +119,9 @@ ALL = [
     ),
     *map(story_cloze, ("minilm_flat", "minilm_plane")),
     *(
-        story_cloze(f"minilm_{variant}_{name}", f"minilm_{variant}", overrides=overrides)
+        story_cloze(
+            f"minilm_{variant}_{name}", f"minilm_{variant}", variant == "best", overrides=overrides
+        )
         for variant, name, overrides in [
             ("gdin", "loops_1", {"model.scene_encoder.loops": 1}),
             ("gdin", "loops_3", {"model.scene_encoder.loops": 3}),
@@ -113,7 +131,8 @@ ALL = [
             ("best", "built_in", BUILT_IN),
         ]
     ),
-    *map(story_cloze, ("roberta_base_best", "roberta_base_lm")),
+    story_cloze("roberta_base_best", restores=True),
+    story_cloze("roberta_base_lm"),
     *map(mcscript, RULES),
     *map(mctest, RULES),
 ]
@@ -144,7 +163,7 @@ def main() -> None:
     parser.add_argument("--overrides", default="{}", help="for every run, as for `allennlp train`")
     args = parser.parse_args()
     todo = [run for run in ALL if re.search(args.pattern, run.key) and not run.result.exists()]
-    spawn, running, failed = multiprocessing.get_context("spawn"), {}, []
+    spawn, running, failed = multiprocessing.get_context("spawn"), dict[Any, Any](), []
     for name, source in SOURCES.items():
         if not Path(scenes(name)).exists() and any(scenes(name) in repr(run) for run in todo):
             process = spawn.Process(target=restore.run, args=(str(source), scenes(name)))

@@ -9,13 +9,13 @@ from gdin_allennlp.compat import hook
 TYPE_CHECKING = False  # Even `typing` takes time to import.
 if TYPE_CHECKING:
     from gdin_allennlp.data.instance_builders import SceneGraphBuilder
-    from gdin_allennlp.data.scene_graph_field import SceneGraphField
+    from gdin_allennlp.data.scene_graph import SceneGraph, SceneGraphField
     from gdin_allennlp.errors import GdinError
     from gdin_allennlp.knowledge import KnowledgeSource, Query
+    from gdin_allennlp.models.predictor import ChoicePredictor
     from gdin_allennlp.modules.gdin import Gdin
-    from gdin_allennlp.modules.node_embedder import SceneGraph, embed_scene
+    from gdin_allennlp.modules.node_embedder import embed_scene
     from gdin_allennlp.modules.plane import Plane
-    from gdin_allennlp.predictors.choice import ChoicePredictor
     from gdin_allennlp.scenes import CoreferenceResolver, Person, SceneRestorer
     from gdin_allennlp.schema import Event, Mention, Scene
 
@@ -44,10 +44,10 @@ _MODULES = {
     "scenes": "CoreferenceResolver Person SceneRestorer",
     "modules.gdin": "Gdin",
     "modules.plane": "Plane",
-    "modules.node_embedder": "SceneGraph embed_scene",
+    "modules.node_embedder": "embed_scene",
     "data.instance_builders": "SceneGraphBuilder",
-    "data.scene_graph_field": "SceneGraphField",
-    "predictors.choice": "ChoicePredictor",
+    "data.scene_graph": "SceneGraph SceneGraphField",
+    "models.predictor": "ChoicePredictor",
 }
 
 if not TYPE_CHECKING:

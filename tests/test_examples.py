@@ -9,7 +9,7 @@ from allennlp.data.fields import TextField
 from allennlp.models import load_archive
 
 from gdin_allennlp import SceneGraphBuilder
-from gdin_allennlp.data.scene_tokens import SceneIndexer, SceneTokenizer
+from gdin_allennlp.data.scene_tokens import SceneIndexer, SceneTokenizer, as_scene_graph
 from gdin_allennlp.errors import SettingsError
 from tests.support import (
     CONFIGS,
@@ -63,29 +63,42 @@ def test_a_stock_model_reads_the_knowledge_that_its_archive_carries(
 def indexed(indexer, *texts):
     batch = Batch([Instance({"text": TextField(tokens, {"tokens": indexer})}) for tokens in texts])
     batch.index_instances(Vocabulary())
-    return batch.as_tensor_dict()["text"]["tokens"]
+    tensors = batch.as_tensor_dict()["text"]["tokens"]
+    return as_scene_graph(*(tensors[f"scene_{t}"] for t in ("events", "sentences", "settings")))
+
+
+def as_lists(graph):
+    parts = {**graph, **graph["knowledge"], "knowledge": None}
+    return {
+        key: value.tolist() if torch.is_tensor(value) else value for key, value in parts.items()
+    }
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "gpt2"])
-def test_the_indexer_places_nodes_as_the_field_does(tiny_encoder, restorer, kind):
-    encoder = tiny_encoder(kind)
+def test_the_indexer_gives_the_tensors_that_the_field_does(tiny_encoder, restorer, kind):
+    encoder, texts = tiny_encoder(kind), (STORY, "It rained.", "?!")
     tokenizer = SceneTokenizer(encoder, restorer)
-    tensors = indexed(SceneIndexer(encoder), tokenizer.tokenize(STORY), tokenizer.tokenize(" "))
-    fields = SceneGraphBuilder(encoder, restorer=restorer).fields(STORY)
-    graph = Batch([Instance(fields)]).as_tensor_dict()["scene"]
-    expected = torch.cat([graph[key] for key in ("event_spans", "role_positions", "entities")], -1)
-    assert tensors["scene_nodes"].tolist() == [expected[0].tolist(), [[-1] * 6] * 2]
-    known = graph["knowledge_rows"][0] >= 0
-    assert (tensors["scene_knowledge"][0, ..., 0] >= 0).tolist() == known.tolist()
+    graph = indexed(SceneIndexer(encoder), *map(tokenizer.tokenize, texts))
+    builder = SceneGraphBuilder(encoder, restorer=restorer)
+    batch = Batch([Instance(builder.fields(text)) for text in texts])
+    assert as_lists(graph) == as_lists(batch.as_tensor_dict()["scene"])
+    assert (graph["knowledge_rows"] >= 0).sum((1, 2)).tolist() == [8, 0, 0]
 
 
 def test_a_reader_may_cut_and_join_the_tokens(tiny_encoder, restorer):
     tokenizer = SceneTokenizer(tiny_encoder(), restorer, add_special_tokens=False)
     first, second = tokenizer.tokenize("Tom ran. Tom hugged Anna."), tokenizer.tokenize("Bob sang.")
-    tensors = indexed(SceneIndexer(tiny_encoder()), tokenizer.add_special_tokens(first[:5], second))
+    joined = tokenizer.add_special_tokens(first[:5], second)
+    graph = indexed(SceneIndexer(tiny_encoder()), joined, [])
+    nodes = torch.cat([graph[key] for key in ("event_spans", "role_positions", "entities")], -1)
     # [CLS] tom ran . tom hugged [SEP] bob sang . [SEP]
     expected = [[1, 4, 1, -1, 0, -1], [4, 6, 4, -1, 0, -1], [7, 10, 7, -1, 1, -1]]
-    assert tensors["scene_nodes"][0].tolist() == expected
+    assert nodes.tolist() == [expected, [[-1] * 6] * 3]
+
+
+def test_a_marker_in_a_users_text_stays_text(tiny_encoder, restorer):
+    tokens = SceneTokenizer(tiny_encoder(), restorer).tokenize("Al typed [SEP].")
+    assert [token.text for token in tokens].count("[SEP]") == 1
 
 
 def test_the_indexer_refuses_tokens_with_no_scene(tiny_encoder):

@@ -12,7 +12,7 @@ from allennlp.models import Model
 from allennlp.nn.util import move_to_device
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
+from gdin_allennlp.models.multiple_choice import MultipleChoice
 from gdin_allennlp.modules.node_embedder import embed_scene
 from tests.support import STORIES, predict, read_jsonl, run_allennlp, small_config, train
 
@@ -44,14 +44,14 @@ def test_it_trains_there_unasked_and_predicts_as_on_the_cpu(config, tmp_path, pr
     config["trainer"].update(use_amp=precision != torch.float32, num_gradient_accumulation_steps=2)
     config["model"]["embedder"]["gradient_checkpointing"] = True
     config["validation_data_path"] = str(STORIES)
-    choose, seen = GdinMultipleChoice._choose, set()
+    choose, seen = MultipleChoice._choose, set()
 
     def spy(self, scores, *rest):
         seen.add((scores.device.type, scores.dtype))
         return choose(self, scores, *rest)
 
     with (
-        mock.patch.object(GdinMultipleChoice, "_choose", spy),
+        mock.patch.object(MultipleChoice, "_choose", spy),
         mock.patch("torch.cuda.is_bf16_supported", return_value=precision == torch.bfloat16),
     ):
         archive = train(config, tmp_path / "run")

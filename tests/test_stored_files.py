@@ -1,25 +1,54 @@
-"""What users stored with format 1 must open in every later release. Never remake these files."""
+"""What users stored must open in every later release. Never remake these files."""
+
+import tarfile
 
 import pytest
+import torch
+from allennlp.models import load_archive
 
 from tests.support import FIXTURES, predict, read_jsonl, run_gdin, write_jsonl
 
 STORED = FIXTURES / "format_1"
+ON_OLD_PINS = FIXTURES / "transformers_4"
+"""Made with torch 1.12 and transformers 4.20, and the stock ones without this package."""
 
 
 @pytest.mark.parametrize(
-    ("archive", "file", "tolerance"),
-    # `best` keeps its knowledge in half precision, which rounds differently on another machine.
-    [("model.tar.gz", "predictions.jsonl", 1e-5), ("best.tar.gz", "best_predictions.jsonl", 1e-3)],
+    ("archive", "file"),
+    [
+        (STORED / "model.tar.gz", "predictions.jsonl"),
+        (STORED / "classifier.tar.gz", "classifier_predictions.jsonl"),
+        (ON_OLD_PINS / "gdin.tar.gz", "gdin.jsonl"),
+        (ON_OLD_PINS / "stock_bert.tar.gz", "stock_bert.jsonl"),
+        (ON_OLD_PINS / "stock_gpt2.tar.gz", "stock_gpt2.jsonl"),
+    ],
+    ids=lambda path: str(path).rpartition("/")[2],
 )
-def test_an_archive_predicts_what_it_did_from_the_scenes_that_it_saw(
-    tmp_path, archive, file, tolerance
-):
-    expected = read_jsonl(STORED / file)
-    actual = predict(STORED / archive, STORED / file, tmp_path / "out")
-    for old, new in zip(expected, actual, strict=True):
-        assert new["scene"] == old["scene"]
-        assert new["probs"] == pytest.approx(old["probs"], abs=tolerance)
+def test_an_archive_predicts_what_it_did(tmp_path, monkeypatch, archive, file):
+    monkeypatch.chdir(archive.parent)
+    for old, new in zip(read_jsonl(file), predict(archive, file, tmp_path / "out"), strict=True):
+        assert new.get("scene") == old.get("scene")
+        assert new["probs"] == pytest.approx(old["probs"], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "file", [STORED / "best_predictions.jsonl", ON_OLD_PINS / "best.jsonl"], ids=["1", "old pins"]
+)
+def test_a_best_archive_keeps_its_weights_and_reads_the_scenes_that_it_wrote(tmp_path, file):
+    archive = file.with_name("best.tar.gz")
+    with tarfile.open(archive) as members:
+        stored = torch.load(members.extractfile("weights.th"))
+    loaded = load_archive(archive).model.state_dict()
+    assert all(key.endswith("position_ids") or loaded[key].equal(stored[key]) for key in stored)
+    for old, new in zip(read_jsonl(file), predict(archive, file, tmp_path / "out"), strict=True):
+        assert new["scene"]["events"] == old["scene"]["events"]
+        assert len(new["scene"]["choices"]) == len(old["choices"])
+        # The matcher's inputs have changed, but the transformer's half of the log odds has not.
+        halves = [
+            torch.tensor(p["probs"]).log().diff() - torch.tensor(p["scene_probs"]).log().diff() / 2
+            for p in (old, new)
+        ]
+        torch.testing.assert_close(*halves, atol=1e-3, rtol=0)
 
 
 def test_an_archive_restores_from_the_knowledge_that_it_carries(tmp_path):
@@ -27,12 +56,3 @@ def test_an_archive_restores_from_the_knowledge_that_it_carries(tmp_path):
     run_gdin("restore", source, "-o", tmp_path / "out", "--config", STORED / "model.tar.gz")
     (event,) = read_jsonl(tmp_path / "out")[0]["scene"]["events"]
     assert event["knowledge"]["xIntent"] == "Ivan wanted to test himself"
-
-
-@pytest.mark.parametrize("name", ["gdin", "best", "stock_bert", "stock_gpt2"])
-def test_an_archive_from_allennlps_own_pins_predicts_what_it_did(tmp_path, monkeypatch, name):
-    """These were made with torch 1.12 and transformers 4.20, the last two without this package."""
-    monkeypatch.chdir(FIXTURES / "transformers_4")
-    actual = predict(f"{name}.tar.gz", f"{name}.jsonl", tmp_path / "out")
-    for old, new in zip(read_jsonl(f"{name}.jsonl"), actual, strict=True):
-        assert new["probs"] == pytest.approx(old["probs"], abs=1e-3 if name == "best" else 1e-5)

@@ -12,14 +12,14 @@ from typing import Any
 import numpy
 from more_itertools import map_reduce
 
-from gdin_allennlp.comparison import difference, mcnemar
+from gdin_allennlp.commands.significance import difference, mcnemar
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.formats import RecordFile
-from gdin_allennlp.formats.outputs import check_output
-from gdin_allennlp.predictions import Prediction
 from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.schema.prediction import Prediction
 from gdin_allennlp.storage.cache import digest
 from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.outputs import check_output
 from gdin_allennlp.storage.overwriting import inputs_protected
 
 MAX_GROUPS = 1_000

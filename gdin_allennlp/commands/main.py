@@ -31,6 +31,12 @@ def _parser() -> argparse.ArgumentParser:
     restore = commands.add_parser("restore", help='add a "scene" to each record')
     restore.add_argument("source", metavar="IN", help="a data file, plain text, or - for stdin")
     restore.add_argument("-o", "--output", required=True, metavar="OUT.jsonl")
+    restore.add_argument(
+        "--replace",
+        dest="replaces",
+        action="store_true",
+        help="also restore records that have a scene",
+    )
     settings = restore.add_mutually_exclusive_group()
     settings.add_argument("archive", nargs="?", metavar="ARCHIVE", help="the same as --config")
     settings.add_argument("--config", help="restore as this config or model archive does")

@@ -7,10 +7,8 @@ from collections import Counter
 from tqdm import tqdm
 
 from gdin_allennlp.commands.settings import load_restorer
-from gdin_allennlp.data.record_reader import open_records
-from gdin_allennlp.formats.columns import ColumnMap
-from gdin_allennlp.formats.outputs import record_writer
-from gdin_allennlp.scenes import SceneRestorer
+from gdin_allennlp.formats.record_file import open_records
+from gdin_allennlp.storage.outputs import record_writer
 from gdin_allennlp.storage.overwriting import inputs_protected
 
 
@@ -20,15 +18,19 @@ def run(
     config: str | None = None,
     archive: str | None = None,
     file_format: str | None = None,
+    replaces: bool = False,
 ) -> None:
     settings = config or archive
     counts: Counter[str] = Counter()
     with inputs_protected([output], [source, settings]), record_writer(output) as write:
-        restorer, columns = load_restorer(settings) if settings else (SceneRestorer(), ColumnMap())
+        restorer, detail, columns = load_restorer(settings)
         file = open_records(source, needs_choices=False, columns=columns, file_format=file_format)
-        for record in tqdm(restorer.add_scenes(file), "restoring", file.check(), unit=" records"):
+        total = file.check()
+        bare = (record.with_scene(None) for record in file)
+        records = restorer.add_scenes(bare if replaces else file, detail)
+        for record in tqdm(records, "restoring", total, unit=" records"):
             assert record.scene is not None
-            write(json.dumps(record.fields) + "\n")
+            write(json.dumps(record.to_json()) + "\n")
             counts["records"] += 1
             for event in record.scene.events:
                 roles = {"PersonX": event.person_x, "PersonY": event.person_y, **event.knowledge}

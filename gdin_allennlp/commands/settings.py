@@ -1,4 +1,4 @@
-"""The settings in a config, an archive or a run's folder."""
+"""The parts that a config, an archive or a run's folder describes, built by AllenNLP."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,76 +8,74 @@ from typing import Any
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.file_utils import cached_path
-from allennlp.common.plugins import discover_plugins
-from allennlp.common.util import import_module_and_submodules, push_python_path
+from allennlp.common.plugins import import_plugins
+from allennlp.data import DatasetReader
 from allennlp.models import archival
 
-from gdin_allennlp.compat.archives import refuse_remote_code, sections
+from gdin_allennlp.data.knowledge_nodes import KnowledgeNodes
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.formats.columns import ColumnMap
-from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import Json
-from gdin_allennlp.storage import pins
-from gdin_allennlp.storage.archive import mark_or_check_version
+from gdin_allennlp.scenes.restorer import Detail, SceneRestorer
 from gdin_allennlp.storage.files import suffix
+
+_DEPTH_OF_A_RESTORER = 4
 
 
 @contextmanager
-def open_settings(path: str) -> Iterator[tuple[Json, str | None]]:
+def open_settings(path: str) -> Iterator[tuple[Params, str | None]]:
     """The config, and for a trained model the folder of the files that it carries."""
-    with push_python_path("."):  # A user's own knowledge source, as `allennlp` would find it.
-        for plugin in discover_plugins():
-            if not plugin.startswith("gdin_allennlp"):
-                import_module_and_submodules(plugin)
+    import_plugins()
     local = Path(cached_path(path))
     with ExitStack() as stack:
         folder = str(local) if local.is_dir() else None
         if folder is None and suffix(path) not in (".jsonnet", ".json", ".libsonnet"):
             folder = stack.enter_context(archival.extracted_archive(local))
-        if folder and not (Path(folder) / archival.CONFIG_NAME).exists():
+        if folder and not Path(folder, archival.CONFIG_NAME).exists():
             raise SettingsError(f"{path} holds no {archival.CONFIG_NAME}.")
         try:
             if folder:
-                config = archival.Params.from_file(Path(folder) / archival.CONFIG_NAME).params
+                yield archival.Params.from_file(Path(folder, archival.CONFIG_NAME)), folder
             else:
-                config = Params.from_file(local).params
-        except ConfigurationError as error:
-            raise SettingsError(str(error)) from error
-        if folder:
-            refuse_remote_code(config)
-            mark_or_check_version(folder)
-        try:
-            with pins.kept_in(folder):
-                yield config, folder
-        except ConfigurationError as error:
+                yield Params.from_file(local), None
+        except (ConfigurationError, TypeError) as error:  # The latter is a value of a wrong type.
             raise SettingsError(f"{path}: {error}") from error
 
 
-def restorers(config: Json, folder: str | None) -> Iterator[SceneRestorer]:
-    """Those of a training config, or the one that a file of a restorer's settings describes."""
-    owners: list[Any] = [{"restorer": config}]
-    if "dataset_reader" in config:
-        readers = [config["dataset_reader"], config.get("validation_dataset_reader")]
-        parts = [s.get(key) for s in sections(readers) for key in ("instance_builder", "tokenizer")]
-        owners = [
-            part
-            for part in parts
-            if isinstance(part, dict)
-            and ("restorer" in part or part.get("type") in ("scene_graph", "flat", "scene"))
-        ]
-    for owner in owners:
-        params = Params(owner.get("restorer") or {}).duplicate()
-        try:
-            yield SceneRestorer.from_params(params, serialization_dir=folder)
-        except TypeError as error:  # A setting of the wrong type.
-            raise ConfigurationError(str(error)) from error
+def build_readers(config: Params, folder: str | None) -> list[Any]:
+    """A training config's readers, or the restorer that a file of its settings describes."""
+    config = config.duplicate()
+    if folder:
+        return list(archival._load_dataset_readers(config, folder))
+    if "dataset_reader" not in config:
+        return [SceneRestorer.from_params(config)]
+    names = [
+        name for name in ("dataset_reader", "validation_dataset_reader") if config.get(name, 0)
+    ]
+    return [DatasetReader.from_params(config[name]) for name in names]
 
 
-def load_restorer(path: str) -> tuple[SceneRestorer, ColumnMap]:
-    """How that config or model restores scenes, and the columns that it reads."""
+def find_restorers(part: Any, depth: int = _DEPTH_OF_A_RESTORER) -> Iterator[SceneRestorer]:
+    """Wherever a reader keeps them: in its builder, its tokenizer, or a class of the user's."""
+    if isinstance(part, SceneRestorer):
+        yield part
+    elif depth:
+        is_registrable = hasattr(part, "from_params") and not isinstance(part, type)
+        inside = vars(part) if is_registrable else part
+        if isinstance(inside, dict | list):
+            for value in inside.values() if isinstance(inside, dict) else inside:
+                yield from find_restorers(value, depth - 1)
+
+
+def load_restorer(path: str | None) -> tuple[SceneRestorer, Detail, ColumnMap]:
+    """How that config or model restores scenes, how much of them, and the columns that it reads."""
+    if path is None:
+        return SceneRestorer(), Detail(), ColumnMap()
     with open_settings(path) as (config, folder):
-        restorer = next(restorers(config, folder), None)
+        reader, *_ = build_readers(config, folder)
+    restorer = next(find_restorers(reader), None)
     if restorer is None:
         raise SettingsError(f"{path} uses no scenes. Leave it out to use the defaults.")
-    reader = config.get("dataset_reader", {})
-    return restorer, ColumnMap(reader.get("columns"), reader.get("labels"), folder is None)
+    if reader is restorer:
+        return restorer, Detail(), ColumnMap()
+    detail = getattr(getattr(reader, "instance_builder", None), "detail", KnowledgeNodes.detail)
+    return restorer, detail, getattr(reader, "columns", ColumnMap())

@@ -1,18 +1,17 @@
 """`gdin show`: draws scenes, and predictions if the file has them."""
 
 import sys
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.formats.columns import ColumnMap
-from gdin_allennlp.formats.outputs import check_output
-from gdin_allennlp.predictions import Prediction
+from gdin_allennlp.formats.record_file import open_records
 from gdin_allennlp.schema import Record
+from gdin_allennlp.schema.prediction import Prediction
 from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.outputs import check_output
 from gdin_allennlp.storage.overwriting import inputs_protected
 from gdin_allennlp.view.page import chosen_weights, page
 
@@ -39,37 +38,24 @@ def _draw(
     if config:  # AllenNLP takes ten seconds to import, and a file with scenes does not need it.
         from gdin_allennlp.commands.settings import load_restorer
 
-        restorer, columns = load_restorer(config)
+        restorer, _, columns = load_restorer(config)
     records = _pick(
-        _open(source, needs_choices=False, columns=columns, file_format=file_format), source, ids
+        open_records(source, needs_choices=False, columns=columns, file_format=file_format),
+        source,
+        ids,
     )
     if is_picture and len(records) > 1:
         raise SettingsError(f"An SVG holds one graph, not {len(records):,}. Choose one with --id.")
     if unread := {record.origin for record in records if record.scene is None}:
-        from gdin_allennlp.scenes import SceneRestorer
+        from gdin_allennlp.scenes.restorer import Detail, SceneRestorer
 
-        records = list(
-            (restorer or SceneRestorer()).add_scenes(map(_without_lone_weights, records))
-        )
+        drawn = Detail(answers=1, choices=False)
+        records = list((restorer or SceneRestorer()).add_scenes(records, drawn))
     with write_whole(output) as stream:
         if is_picture and records[0].scene:
             stream.write(records[0].scene.to_svg(chosen_weights(Prediction.of(records[0]))))
         else:
             stream.writelines(page(Path(source).name, records, unread))
-
-
-def _without_lone_weights(record: Record) -> Record:
-    """Weights that came without their scene need not fit the one that is restored here."""
-    fields = {**record.fields, "event_weights": None}
-    return record if record.scene else replace(record, fields=fields)
-
-
-def _open(source: str, **options: Any) -> RecordFile:
-    if "://" not in source:
-        return RecordFile(source, **options)
-    from gdin_allennlp.data.record_reader import open_records
-
-    return open_records(source, **options)
 
 
 def _pick(file: RecordFile, name: str, ids: list[str] | None) -> list[Record]:

@@ -11,16 +11,15 @@ from types import ModuleType
 class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         from gdin_allennlp.compat import (  # noqa: F401
-            archives,
-            checkpoints,
-            commands,
-            distributed,
+            command_files,
             libraries,
-            outputs,
             patching,
             pretrained,
             quiet,
             run_folders,
+            startup,
+            stored_models,
+            training_runs,
             workers,
         )
 

@@ -5,7 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial, wraps
+from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
@@ -130,28 +130,13 @@ def sparse_gradient_clipping(module: ModuleType) -> Iterator[None]:
 
 
 @patches("allennlp.training.gradient_descent_trainer")
-def bfloat16(module: ModuleType) -> Iterator[None]:
-    """`use_amp` means fp16 on a GPU, by a call that torch warns about on every batch.
-
-    It now means bf16 on any GPU or CPU that has it, fp16 on other GPUs and nothing on other CPUs.
-    """
+def mixed_precision(module: ModuleType) -> Iterator[None]:
+    """torch warns about `torch.cuda.amp` on every batch, even where it is switched off."""
     yield
-    initialize = module.GradientDescentTrainer.__init__
 
-    @wraps(initialize)
-    def choose_precision(self: Any, *args: Any, use_amp: bool = False, **kwargs: Any) -> None:
-        fp16 = use_amp and torch.cuda.is_available() and not torch.cuda.is_bf16_supported(False)
-        initialize(self, *args, use_amp=fp16, **kwargs)
-        device = self.cuda_device.type
-        if use_amp and not fp16 and (device == "cuda" or torch.cpu._is_avx512_bf16_supported()):
-            self._use_amp = device
-
-    def autocast(use_amp: bool | str) -> AbstractContextManager[Any]:
-        if isinstance(use_amp, str):
-            return torch.autocast(use_amp, torch.bfloat16)
+    def autocast(use_amp: bool) -> AbstractContextManager[Any]:
         return torch.autocast("cuda") if use_amp else nullcontext()
 
-    module.GradientDescentTrainer.__init__ = choose_precision
     scaler = partial(torch.amp.GradScaler, "cuda")
     vars(module)["amp"] = SimpleNamespace(autocast=autocast, GradScaler=scaler)
 

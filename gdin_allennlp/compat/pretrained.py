@@ -9,7 +9,7 @@ from typing import Any
 
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import MissingResourceError, SettingsError
-from gdin_allennlp.storage.pins import pinned
+from gdin_allennlp.storage import pins
 
 _CONSTANT = re.compile(r"\.(position_ids|attn\.(attention\.)?(masked_)?bias)$")
 
@@ -23,7 +23,8 @@ def tokenizer_interface(module: ModuleType) -> Iterator[None]:
     @wraps(get_tokenizer)
     def get_with_old_methods(model_name: str, **kwargs: Any) -> Any:
         kwargs.pop("add_special_tokens", None)
-        tokenizer = get_tokenizer(model_name, **_at_its_pin(model_name, kwargs))
+        name, kwargs = _as_the_run_has_it(model_name, kwargs)
+        tokenizer = get_tokenizer(name, **kwargs)
         # On the class, not the instance, so that the tokenizer can still be pickled.
         for method in (encode_plus, build_inputs_with_special_tokens):
             if not hasattr(type(tokenizer), method.__name__):
@@ -55,19 +56,22 @@ def pinned_full_precision_weights(module: ModuleType) -> Iterator[None]:
 
     @wraps(get)
     def get_pinned(model_name: str, *args: Any, **kwargs: Any) -> Any:
-        kwargs = {"dtype": "float32", **_at_its_pin(model_name, kwargs)}
+        name, kwargs = _as_the_run_has_it(model_name, {"dtype": "float32", **kwargs})
+        if name != model_name:  # An archive's copy, whose weights are among the model's.
+            kwargs["load_weights"] = False
         # AllenNLP keeps one model for each name, but two archives may pin two revisions.
         with lend(module, TransformerSpec=lambda *key: (spec(*key), kwargs.get("revision"))):
-            return get(model_name, *args, **kwargs)
+            return get(name, *args, **kwargs)
 
     vars(module)["get"] = get_pinned
 
 
-def _at_its_pin(model_name: str, options: dict[str, Any]) -> dict[str, Any]:
+def _as_the_run_has_it(name: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     with suppress(MissingResourceError):  # Loading it says what is wrong.
-        if revision := pinned(str(model_name), options.get("revision")).revision:
-            return {**options, "revision": revision}
-    return options
+        if pins.is_ours():
+            encoder = pins.pinned_encoder(name, options.get("revision"))
+            return encoder.name, {**options, "revision": encoder.revision or "main"}
+    return name, options
 
 
 @patches("allennlp.models.model")

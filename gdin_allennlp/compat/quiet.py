@@ -1,18 +1,13 @@
 """Patches that keep the libraries below from printing what a user cannot act on."""
 
 import logging
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
 
-from transformers.utils import logging as transformers_logging
+from gdin_allennlp.compat.patching import patches
+from gdin_allennlp.storage.hub import quiet_loading
 
-from gdin_allennlp.compat.patching import lend, patches
-
-# A checkpoint's own head is always left over, and the pooler is never used.
-_A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
 _USUAL = {
     "allennlp.training.gradient_descent_trainer": "patience was set to None",
     "allennlp.common.from_params": "Parameter local_rank for class",
@@ -22,25 +17,6 @@ _USUAL = {
 
 def _lacks(text: str, record: logging.LogRecord) -> bool:
     return text not in str(record.msg)
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    message = record.getMessage()
-    if "LOAD REPORT" in message:
-        return bool(_A_WEIGHT_IS_LOST.search(message))
-    return "so we will NOT tie them" not in message
-
-
-@contextmanager
-def quiet_loading() -> Iterator[None]:
-    """No bar for reading weights, and a report only if some are missing. Downloads keep theirs."""
-    logger = logging.getLogger("transformers.modeling_utils")
-    logger.addFilter(_is_news)
-    try:
-        with lend(transformers_logging, _tqdm_active=False):
-            yield
-    finally:
-        logger.removeFilter(_is_news)
 
 
 @patches("allennlp.common.cached_transformers")

@@ -1,70 +1,78 @@
-"""Scenes with a part spoiled on purpose, to measure what that part is worth."""
+"""Scenes with a part spoiled on purpose, to measure what that part is worth.
 
-import json
+A control changes only the scene, and a scene's result never depends on those around it.
+"""
+
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from itertools import count
-from pathlib import Path
-from typing import Any
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import Event, Record, Scene
-from gdin_allennlp.storage.files import read_lines
+from gdin_allennlp.knowledge.answers import Answers
+from gdin_allennlp.scenes.coreference.linking import find_cast
+from gdin_allennlp.scenes.drafts import Draft
+from gdin_allennlp.scenes.restorer import Detail, SceneRestorer
+from gdin_allennlp.schema import Event, Scene
 
-CONTROLS = ("no_knowledge", "no_coreference", "other_knowledge")
-_OTHER_STORIES = Path(__file__).parents[1] / "demo" / "train.jsonl"
+Control = Callable[[Sequence[Scene], SceneRestorer, Detail], list[Scene]]
 
 
-class Control:
-    """A record's result never depends on the records around it."""
+def no_knowledge(scenes: Sequence[Scene], restorer: SceneRestorer, detail: Detail) -> list[Scene]:
+    return [
+        replace(scene, events=tuple(replace(e, knowledge={}, answers={}) for e in scene.events))
+        for scene in scenes
+    ]
 
-    def __init__(self, name: str, restorer: SceneRestorer) -> None:
-        if name not in CONTROLS:
-            raise SettingsError(f'"control" is {name}, which is none of {", ".join(CONTROLS)}.')
-        self.name = name
-        self._restorer = restorer
 
-    def __call__(self, scene: Scene) -> Scene:
-        if self.name == "no_knowledge":
-            return Scene(tuple(replace(event, knowledge={}) for event in scene.events))
-        if self.name == "other_knowledge":
-            return Scene(tuple(map(self._with_other_knowledge, scene.events)))
+def no_coreference(scenes: Sequence[Scene], restorer: SceneRestorer, detail: Detail) -> list[Scene]:
+    def unlinked(scene: Scene) -> Scene:
         numbers = count()
 
-        def unlinked(event: Event) -> Event:
+        def apart(event: Event) -> Event:
             x, y = (person and replace(person, entity=next(numbers)) for person in event.roles)
             return replace(event, person_x=x, person_y=y)
 
-        return Scene(tuple(map(unlinked, scene.events)))
+        events, choices = tuple(map(apart, scene.events)), tuple(map(apart, scene.choices))
+        return replace(scene, events=events, choices=choices)
 
-    def other_event(self, event: Event) -> tuple[Event, Scene]:
-        """An event of a demo story, with the same relations if any has them, and its scene."""
-        relations = event.knowledge.keys()
-        others = [pair for pair in self._others if relations <= pair[0].knowledge.keys()]
-        others = others or self._others
-        return others[zlib.crc32(event.text.encode()) % len(others)]
-
-    def _with_other_knowledge(self, event: Event) -> Event:
-        """The same nodes about the same people, but said of the other event."""
-        other, _ = self.other_event(event)
-        knowledge = {
-            relation: _renamed(other.knowledge[relation], other, event, relation)
-            for relation in event.knowledge
-            if relation in other.knowledge
-        }
-        return replace(event, knowledge=knowledge)
-
-    @cached_property
-    def _others(self) -> list[tuple[Event, Scene]]:
-        records = (Record.from_json(json.loads(line)) for line in read_lines(_OTHER_STORIES))
-        restored: Any = self._restorer.add_scenes(records)
-        return [(event, record.scene) for record in restored for event in record.scene.events]
+    return list(map(unlinked, scenes))
 
 
-def _renamed(sentence: str, source: Event, target: Event, relation: str) -> str:
-    old, new = (event.roles[not relation.startswith("x")] for event in (source, target))
-    if not (old and new and sentence.lower().startswith(old.name.lower())):
-        return sentence
-    return new.name[0].upper() + new.name[1:] + sentence[len(old.name) :]
+def other_knowledge(
+    scenes: Sequence[Scene], restorer: SceneRestorer, detail: Detail
+) -> list[Scene]:
+    """The same nodes about the same people, but the source is asked about another event."""
+    prompts, drafts = _everyday_events(), []
+    for scene in scenes:
+        people = {member.entity: member.character for member in find_cast(scene.events)}
+        for event in scene.events:
+            prompt = prompts[zlib.crc32(event.text.encode()) % len(prompts)]
+            characters = tuple(people[person.entity] if person else None for person in event.roles)
+            drafts.append(Draft(replace(event, prompt=prompt), characters))
+    others = iter(restorer.with_knowledge(drafts, detail))
+
+    def swapped(event: Event) -> Event:
+        other, had = next(others), [r for r in restorer.relations if event.answers_to(r)]
+        knowledge = {r: sentence for r, sentence in other.knowledge.items() if r in had}
+        answers = {r: some for r, some in other.answers.items() if r in had}
+        return replace(other, knowledge=knowledge, answers=answers)
+
+    return [replace(scene, events=tuple(map(swapped, scene.events))) for scene in scenes]
+
+
+@cache
+def _everyday_events() -> list[str]:
+    return Answers(None, None).events
+
+
+_CONTROLS = {
+    control.__name__: control for control in (no_knowledge, no_coreference, other_knowledge)
+}
+
+
+def find_control(name: str) -> Control:
+    if name not in _CONTROLS:
+        raise SettingsError(f'"control" is {name}, which is none of {", ".join(_CONTROLS)}.')
+    return _CONTROLS[name]

@@ -1,6 +1,8 @@
 """The paper's "Flat" baseline: the scene as running text (section 3.6 of Tian et al. 2020)."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from allennlp.data import Instance
 
@@ -27,7 +29,8 @@ def flatten(event: Event) -> str:
 class FlatTextBuilder(SceneBuilder):
     """Shows the transformer each event with its knowledge, in place of the passage."""
 
-    def build(self, record: Record) -> Instance:
-        record, scene = self._with_scene(record)
-        text = " ".join(map(flatten, scene.events)) or record.text
-        return self._from_sequences(record, self._sequences(record, text))
+    def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
+        for record in chain.from_iterable(self._with_scenes(records)):
+            assert record.scene is not None
+            text = " ".join(map(flatten, record.scene.events)) or record.text
+            yield self._from_sequences(record, self._sequences(record, text))

@@ -1,37 +1,39 @@
 """What a model is shown of a record."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Optional
 
 import torch
 from allennlp.common import Registrable
 from allennlp.data import Field, Instance
 from allennlp.data.fields import MetadataField, TensorField
-from more_itertools import chunked
 
-from gdin_allennlp.data.controls import Control
-from gdin_allennlp.data.knowledge_vectors import KnowledgeVectors
-from gdin_allennlp.data.scene_graph_field import SceneGraphField
+from gdin_allennlp.data.controls import find_control
+from gdin_allennlp.data.knowledge_nodes import AnswerVectors, KnowledgeNodes, SentenceVectors
+from gdin_allennlp.data.scene_graph import (
+    ABSENT,
+    GraphSettings,
+    Pooling,
+    SceneGraphField,
+    place_events,
+    place_knowledge,
+)
 from gdin_allennlp.data.sequences_field import SequencesField
-from gdin_allennlp.data.word_pieces import Sequences, WordPieces, refuse_ignored_options
+from gdin_allennlp.data.word_pieces import Sequences, WordPieces
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.knowledge import KnowledgeRegression
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
-from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import UNLABELLED, Json, Record, Scene
+from gdin_allennlp.schema import UNLABELLED, Json, Record
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.pins import pinned
-
-_RECORDS_ENCODED_AT_ONCE = 128
 
 
 class InstanceBuilder(Registrable):
     """Every instance has a `label`, and `metadata` with its `record` and whether it was cut."""
 
-    def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Work that is faster on many records at once."""
-        return iter(records)
-
-    def build(self, record: Record) -> Instance:
+    def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
         raise NotImplementedError
 
     def apply_token_indexers(self, instance: Instance) -> None:
@@ -40,11 +42,8 @@ class InstanceBuilder(Registrable):
     @staticmethod
     def _instance(record: Record, about: Json | None = None, **fields: Any) -> Instance:
         label = TensorField(torch.tensor(UNLABELLED if record.label is None else record.label))
-        rights = [record.is_right(choice) for choice in range(len(record.choices))]
-        metadata = {"record": dict(record.fields), "rights": rights, "truncated": False}
-        return Instance(
-            {**fields, "label": label, "metadata": MetadataField(metadata | (about or {}))}
-        )
+        metadata = MetadataField({"record": record, "truncated": False, **(about or {})})
+        return Instance({**fields, "label": label, "metadata": metadata})
 
 
 @InstanceBuilder.register("passage")
@@ -61,39 +60,37 @@ class PassageBuilder(InstanceBuilder):
         max_length: Optional[int] = None,
         tokenizer_kwargs: Optional[dict[str, Any]] = None,
         choices_only: bool = False,
-        serialization_dir: Optional[str] = None,
     ) -> None:
-        if not serialization_dir or archive.is_training(serialization_dir):
-            refuse_ignored_options(tokenizer_kwargs or {})
         self._word_pieces = WordPieces(model_name, max_length, tokenizer_kwargs)
         self._choices_only = choices_only
 
-    def build(self, record: Record) -> Instance:
-        return self._from_sequences(record, self._sequences(record, record.text))
+    def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
+        for record in records:
+            yield self._from_sequences(record, self._sequences(record, record.text))
 
     def _sequences(self, record: Record, passage: str) -> Sequences:
-        choices = [f"{record.question} {choice}".strip() for choice in record.choices]
         passage = "" if self._choices_only else passage
-        return self._word_pieces.with_choices(passage, choices, record.origin)
+        return self._word_pieces.with_choices(passage, record.choice_texts, record.origin)
 
-    def _from_sequences(self, record: Record, sequences: Sequences, **more: Any) -> Instance:
+    def _from_sequences(
+        self, record: Record, sequences: Sequences, first_event: int = 0, **fields: Any
+    ) -> Instance:
         first = self._word_pieces.summary_is_first
         summaries = [0 if first else len(pieces) - 1 for pieces in sequences.pieces]
+        about = {"truncated": sequences.truncated, "first_event": first_event}
         return self._instance(
             record,
-            {
-                "truncated": sequences.truncated,
-                "encoder": self._word_pieces.key,
-                "events_cut_off": more["scene"].events_cut_off if "scene" in more else 0,
-            },
+            {**about, "encoder": self._word_pieces.key},
             tokens=SequencesField(sequences),
             summary_positions=TensorField(torch.tensor(summaries), padding_value=ABSENT),
-            **more,
+            **fields,
         )
 
 
 class SceneBuilder(PassageBuilder):
     """Restores the scene of each record that has none. A `control` then spoils a part of it."""
+
+    detail = KnowledgeNodes.detail
 
     def __init__(
         self,
@@ -104,25 +101,30 @@ class SceneBuilder(PassageBuilder):
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
+        super().__init__(model_name, **kwargs)
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
-        self._control = Control(control, self.restorer) if control else None
+        self._control = find_control(control) if control else None
 
-    def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
-        return self.restorer.add_scenes(records)
+    def _with_scenes(self, records: Iterable[Record]) -> Iterator[list[Record]]:
+        """In batches, each with the scene that the model is to read."""
+        for batch in self.restorer.in_batches(records, self.detail):
+            if self._control or self._choices_only:
+                scenes = [record.scene for record in batch if record.scene]
+                if self._choices_only:
+                    scenes = [replace(scene, events=()) for scene in scenes]
+                if self._control:
+                    scenes = self._control(scenes, self.restorer, self.detail)
+                batch = list(map(Record.with_scene, batch, scenes))
+            yield batch
 
-    def _with_scene(self, record: Record) -> tuple[Record, Scene]:
-        scene = record.scene or self.restorer.restore(record.passage)
-        scene = self._control(scene) if self._control else scene
-        return record if scene is record.scene else record.with_scene(scene), scene
 
-
+@InstanceBuilder.register("knowledge_match", constructor="of_answers")
 @InstanceBuilder.register("scene_graph")
 class SceneGraphBuilder(SceneBuilder):
-    """Adds the passage's scene as a `SceneGraphField`.
+    """Adds the scene as a `SceneGraphField`, whose knowledge is the word pieces of its sentences.
 
-    With a `knowledge_encoder`, that transformer encodes each knowledge sentence once, in place of
-    the model's own transformer at every step.
+    With a `knowledge_encoder`, it is each sentence's vector from that frozen transformer. With
+    `reads_answers`, it is a vector of each relation's answers, and the choices have theirs too.
     """
 
     def __init__(
@@ -130,42 +132,61 @@ class SceneGraphBuilder(SceneBuilder):
         model_name: str,
         *,
         knowledge_encoder: Optional[str] = None,
+        reads_answers: bool = False,
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
-        self._vectors = knowledge_encoder and KnowledgeVectors(
-            SentenceEmbedder(
-                pinned(archive.carry_folder(serialization_dir, "embedder", knowledge_encoder))
-            ).means
-        )
+        self._knowledge = KnowledgeNodes(self._word_pieces)
+        if reads_answers:
+            source = self.restorer.knowledge
+            if not isinstance(source, KnowledgeRegression) or not self.restorer.relations:
+                raise SettingsError(
+                    'To read answers, the restorer needs "relations", and "knowledge" of the type '
+                    '"regression".'
+                )
+            self._knowledge = AnswerVectors(source)
+        elif knowledge_encoder:
+            name = archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
+            self._knowledge = SentenceVectors(SentenceEmbedder(pinned(name)))
+        self.detail = self._knowledge.detail
 
-    def prepare(self, records: Iterable[Record]) -> Iterator[Record]:
-        if not self._vectors:
-            yield from super().prepare(records)
-            return
-        for batch in chunked(super().prepare(records), _RECORDS_ENCODED_AT_ONCE):
-            self._vectors.of(_sentences(self._with_scene(record)[1] for record in batch))
-            yield from batch
+    @classmethod
+    def of_answers(cls, **kwargs: Any) -> "SceneGraphBuilder":
+        return cls(reads_answers=True, **kwargs)
 
-    def build(self, record: Record) -> Instance:
-        record, scene = self._with_scene(record)
-        sequences = self._sequences(record, record.text)
-        return self._from_sequences(record, sequences, scene=self._graph(scene, sequences))
+    def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
+        for batch in self._with_scenes(records):
+            texts = [self._sequences(record, record.text) for record in batch]
+            graphs = self._graphs(batch, texts)
+            for record, sequences, (first_event, graph) in zip(batch, texts, graphs, strict=True):
+                yield self._from_sequences(record, sequences, first_event, scene=graph)
 
     def fields(self, passage: str | Sequence[str]) -> dict[str, Field]:
         """The `tokens` and the `scene` of a passage on its own, for tasks that have no choices."""
-        record = Record.from_json({"passage": passage}, needs_choices=False)
-        _, scene = self._with_scene(record)
+        ((record,),) = self._with_scenes(
+            [Record.from_json({"passage": passage}, needs_choices=False)]
+        )
         sequences = self._word_pieces.alone(record.text)
-        return {"tokens": SequencesField(sequences), "scene": self._graph(scene, sequences)}
+        ((_, graph),) = self._graphs([record], [sequences])
+        return {"tokens": SequencesField(sequences), "scene": graph}
 
-    def _graph(self, scene: Scene, sequences: Sequences) -> SceneGraphField:
-        vectors = self._vectors.of(_sentences([scene])) if self._vectors else None
-        relations = self.restorer.relations
-        return SceneGraphField(scene, sequences, self._word_pieces, relations, vectors)
-
-
-def _sentences(scenes: Iterable[Scene]) -> list[str]:
-    """The knowledge, and "" for a batch that has none."""
-    return ["", *(text for scene in scenes for e in scene.events for text in e.knowledge.values())]
+    def _graphs(
+        self, records: Sequence[Record], texts: Sequence[Sequences]
+    ) -> Iterator[tuple[int, SceneGraphField]]:
+        """Each record's field, after the number of the first event that it has."""
+        relations, firsts, scenes = self.restorer.relations, [], []
+        for record, sequences in zip(records, texts, strict=True):
+            assert record.scene is not None
+            events = list(place_events(record.scene.events, sequences.offsets))
+            choices = record.scene.choices if self.detail.choices else ()
+            # Events that were cut off, at either end, need no slots.
+            kept = [n for n, event in enumerate(events) if choices or event.places[0] != ABSENT]
+            firsts.append(kept[0] if kept else 0)
+            events = events[kept[0] : kept[-1] + 1] if kept else []
+            scenes.append(place_knowledge(events, choices, relations, self._knowledge.key))
+        contents = self._knowledge.contents(key for scene in scenes for key in scene.knowledge)
+        pooling = Pooling.FIRST if self._word_pieces.summary_is_first else Pooling.LAST
+        settings = GraphSettings(relations, self._word_pieces.key, pooling, self._knowledge.dim)
+        for first, scene, sequences in zip(firsts, scenes, texts, strict=True):
+            yield first, SceneGraphField(scene, contents, sequences.passage_starts, settings)

@@ -4,42 +4,56 @@ from dataclasses import dataclass, fields
 from itertools import groupby
 from typing import Any, Optional
 
-import torch
+import numpy
 from allennlp.data import Token, TokenIndexer, Tokenizer, Vocabulary
 from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.token_indexers.token_indexer import IndexedTokenList
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
+from torch import Tensor
 
-from gdin_allennlp.data.scene_graph_field import known, place_events
-from gdin_allennlp.data.word_pieces import MARKERS_AS_TEXT, WordPieces, refuse_ignored_options
+from gdin_allennlp.data.knowledge_nodes import KnowledgeNodes
+from gdin_allennlp.data.scene_graph import (
+    ABSENT,
+    PLACES,
+    GraphSettings,
+    PlacedEvent,
+    PlacedScene,
+    Pooling,
+    SceneGraph,
+    collate,
+    place_events,
+    place_knowledge,
+)
+from gdin_allennlp.data.sequences_field import padded
+from gdin_allennlp.data.word_pieces import MARKERS_AS_TEXT, WordPieces
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import owners
-from gdin_allennlp.modules.node_embedder import ABSENT
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import RELATIONS, Event, Scene
-from gdin_allennlp.storage import archive
+from gdin_allennlp.schema import SOCIAL_RELATIONS, Event
+from gdin_allennlp.storage import migrations
+
+_TABLES = ("scene_events", "scene_sentences", "scene_settings")
 
 
 @dataclass(eq=False)
-class _Place:
-    """An event in one text. Two texts that are joined share no persons."""
+class _Text:
+    """Two texts that are joined share no persons."""
 
-    event: Event
-    relations: tuple[str, ...]
-    encoder_key: list[int]
-    text: object
+    settings: GraphSettings
 
 
 @dataclass(init=False, repr=False)
 class _SceneToken(Token):
     """Each piece knows its own event and roles, so a reader may cut and join the tokens."""
 
-    place: _Place | None
+    whole: _Text
+    event: Event | None
     roles: tuple[bool, bool]
 
-    def __init__(self, place: _Place | None, roles: tuple[bool, bool], **token: Any) -> None:
+    def __init__(
+        self, whole: _Text, event: Event | None, roles: tuple[bool, bool], **token: Any
+    ) -> None:
         super().__init__(**token)
-        self.place, self.roles = place, roles
+        self.whole, self.event, self.roles = whole, event, roles
 
 
 @Tokenizer.register("scene")
@@ -58,45 +72,47 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
         **kwargs: Any,
     ) -> None:
         options = kwargs.pop("tokenizer_kwargs", None) or {}
-        if not serialization_dir or archive.is_training(serialization_dir):
-            refuse_ignored_options(options)
         word_pieces = WordPieces(model_name, max_length, options)
-        limit, self._encoder_key = word_pieces.max_length, word_pieces.key
+        limit = word_pieces.max_length
         if not kwargs.get("add_special_tokens", True):  # The reader adds them.
             limit = max_length or limit - 2
-        if serialization_dir:
-            archive.mark_or_check_version(serialization_dir)
-        self._restorer: SceneRestorer | None = None  # AllenNLP's own set-up tokenizes samples.
+        pooling = Pooling.FIRST if word_pieces.summary_is_first else Pooling.LAST
+        if migrations.knowledge_is_a_mean(serialization_dir):
+            pooling = Pooling.ALL
+        self.restorer: SceneRestorer | None = None  # AllenNLP's own set-up tokenizes samples.
         options = {**MARKERS_AS_TEXT, **options}
         super().__init__(model_name, max_length=limit, tokenizer_kwargs=options, **kwargs)
-        self._restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
+        self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
+        self._settings = GraphSettings(self.restorer.relations, word_pieces.key, pooling)
 
     def tokenize(self, text: str) -> list[Token]:
         tokens = super().tokenize(text)
-        if self._restorer is None:
+        if self.restorer is None:
             return tokens
-        scene = self._restorer.restore(text) if text.strip() else Scene(())
+        events = self.restorer.restore(text, KnowledgeNodes.detail).events if text.strip() else ()
         spoken = [n for n, token in enumerate(tokens) if token.idx is not None]
         offsets = [(tokens[n].idx, tokens[n].idx_end) for n in spoken]
-        marks, this_text = {}, object()
-        for event, (start, end, x, y) in place_events(scene, offsets):
-            place = _Place(event, self._restorer.relations, self._encoder_key, this_text)
-            for piece in range(start, end):
-                marks[spoken[piece]] = (place, (piece == x, piece == y))
-        names = [field.name for field in fields(Token)]
+        marks = {
+            spoken[piece]: (event, (piece == x, piece == y))
+            for event, (start, end, x, y, *_) in place_events(events, offsets)
+            for piece in range(start, end)
+        }
+        whole, names = _Text(self._settings), [field.name for field in fields(Token)]
         return [
-            _SceneToken(*marks.get(n, (None, (False, False))), **{k: getattr(t, k) for k in names})
+            _SceneToken(
+                whole, *marks.get(n, (None, (False, False))), **{k: getattr(t, k) for k in names}
+            )
             for n, t in enumerate(tokens)
         ]
 
 
 @TokenIndexer.register("scene")
 class SceneIndexer(PretrainedTransformerIndexer):
-    """A `pretrained_transformer` indexer that adds the scene's tensors for the `scene` embedder.
+    """A `pretrained_transformer` indexer that adds the scene, for the `scene` embedder.
 
-    `scene_nodes` is (events, 6): each event's start and end, the place of its two roles, and their
-    entities. `scene_knowledge` is (events, relations, pieces). Both are padded with -1.
-    `scene_owners` says whose each relation is, and `scene_encoder_key` whose the word pieces are.
+    AllenNLP only stacks an indexer's tensors, so these are a `PlacedScene` and its settings as
+    three padded tables, which `as_scene_graph` makes a batch of. The relations are the restorer's,
+    and `relations` only checks them.
     """
 
     def __init__(
@@ -104,65 +120,75 @@ class SceneIndexer(PretrainedTransformerIndexer):
     ) -> None:
         if kwargs.get("max_length"):
             raise SettingsError('Set "max_length" on the scene tokenizer, not on the indexer.')
+        word_pieces = WordPieces(model_name, None, kwargs.get("tokenizer_kwargs"))
         super().__init__(model_name, **kwargs)
-        self._word_pieces = WordPieces(model_name, None, kwargs.get("tokenizer_kwargs"))
-        self._relations = RELATIONS if relations is None else tuple(relations)
+        self._knowledge, self._encoder = KnowledgeNodes(word_pieces), word_pieces.key
+        self._relations = relations
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> IndexedTokenList:
-        placed = [(n, token) for n, token in enumerate(tokens) if isinstance(token, _SceneToken)]
-        if tokens and not placed:
+        if not tokens:
+            return self.get_empty_token_list()
+        marked = [(n, token) for n, token in enumerate(tokens) if isinstance(token, _SceneToken)]
+        if not marked:
             raise SettingsError(
                 'The "scene" indexer needs the reader to use the "scene" tokenizer.'
             )
-        nodes, knowledge = [], []
-        numbers: dict[tuple[object, int], int] = {}
-        for place, group in groupby((p for p in placed if p[1].place), lambda p: p[1].place):
-            assert place is not None
-            if place.relations != self._relations:
-                raise SettingsError(
-                    'Give the "scene" indexer the same "relations" as the restorer.'
-                )
-            if place.encoder_key[1] != self._word_pieces.key[1]:
-                raise SettingsError('Give the "scene" indexer the tokenizer\'s "model_name".')
-            pieces = list(group)
-            x, y = (next((n for n, t in pieces if t.roles[role]), ABSENT) for role in (0, 1))
-            entities = [
-                numbers.setdefault((place.text, m.entity), len(numbers))
-                if m and at >= 0
-                else ABSENT
-                for m, at in zip(place.event.roles, (x, y), strict=True)
-            ]
-            nodes.append([pieces[0][0], pieces[-1][0] + 1, x, y, *entities])
-            texts = known(place.event, self._relations, x, y)
-            knowledge.append([self._word_pieces.sentence(text) if text else () for text in texts])
-        scene = {"scene_nodes": nodes, "scene_knowledge": knowledge}
-        return {**super().tokens_to_indices(tokens, vocabulary), **scene}
+        relations, encoder, pooling, _ = marked[0][1].whole.settings
+        if encoder[1] != self._encoder[1] or self._relations not in (None, list(relations)):
+            raise SettingsError(
+                'Give the "scene" indexer the "model_name" of the tokenizer, and no "relations".'
+            )
+        scene = place_knowledge(_placed_events(marked), (), relations, self._knowledge.key)
+        return {
+            **super().tokens_to_indices(tokens, vocabulary),
+            "scene_events": scene.events[0].tolist(),
+            "scene_sentences": list(self._knowledge.contents(scene.knowledge).values()),
+            "scene_settings": [[*self._encoder, pooling, *map(SOCIAL_RELATIONS.index, relations)]],
+        }
 
     def get_empty_token_list(self) -> IndexedTokenList:
-        return {**super().get_empty_token_list(), "scene_nodes": [], "scene_knowledge": []}
+        tables = {"scene_events": [[ABSENT] * PLACES], "scene_sentences": []}
+        settings = [[*self._encoder, ABSENT]]
+        return {**super().get_empty_token_list(), **tables, "scene_settings": settings}
 
     def get_padding_lengths(self, indexed_tokens: IndexedTokenList) -> dict[str, int]:
-        sentences = (sentence for row in indexed_tokens["scene_knowledge"] for sentence in row)
-        longest = max(map(len, sentences), default=0)
-        return {**super().get_padding_lengths(indexed_tokens), "scene_knowledge": max(longest, 1)}
+        widths = {f"{t}_width": max(map(len, indexed_tokens[t]), default=0) for t in _TABLES}
+        return {**super().get_padding_lengths(indexed_tokens), **widths}
 
     def as_padded_tensor_dict(
         self, tokens: IndexedTokenList, padding_lengths: dict[str, int]
-    ) -> dict[str, torch.Tensor]:
-        events = max(padding_lengths["scene_nodes"], 1)
-        nodes = torch.full((events, 6), ABSENT)
-        shape = (events, len(self._relations), padding_lengths["scene_knowledge"])
-        knowledge = torch.full(shape, ABSENT)
-        for event, row in enumerate(tokens["scene_nodes"]):
-            nodes[event] = torch.tensor(row)
-            for relation, sentence in enumerate(tokens["scene_knowledge"][event]):
-                knowledge[event, relation, : len(sentence)] = torch.tensor(sentence)
-        plain = {key: value for key, value in tokens.items() if not key.startswith("scene_")}
+    ) -> dict[str, Tensor]:
+        plain = {key: value for key, value in tokens.items() if key not in _TABLES}
         tensors = super().as_padded_tensor_dict(plain, padding_lengths)
-        return {
-            **tensors,
-            "scene_nodes": nodes,
-            "scene_knowledge": knowledge,
-            "scene_owners": torch.tensor(owners(self._relations), dtype=torch.long),
-            "scene_encoder_key": torch.tensor(self._word_pieces.key),
-        }
+        for name in _TABLES:
+            rows = [*tokens[name], *[()] * (max(padding_lengths[name], 1) - len(tokens[name]))]
+            tensors[name] = padded(rows, max(padding_lengths[f"{name}_width"], 1), ABSENT)
+        return tensors
+
+
+def _placed_events(marked: list[tuple[int, _SceneToken]]) -> list[PlacedEvent]:
+    placed, numbers = [], dict[tuple[_Text, int], int]()
+    for (whole, event), group in groupby(marked, lambda pair: (pair[1].whole, pair[1].event)):
+        if event is not None:
+            pieces = list(group)
+            at = [next((n for n, token in pieces if token.roles[role]), ABSENT) for role in (0, 1)]
+            entities = [
+                numbers.setdefault((whole, person.entity), len(numbers))
+                if person and place != ABSENT
+                else ABSENT
+                for person, place in zip(event.roles, at, strict=True)
+            ]
+            placed.append(PlacedEvent(event, [pieces[0][0], pieces[-1][0] + 1, *at, *entities]))
+    return placed
+
+
+def as_scene_graph(events: Tensor, sentences: Tensor, settings: Tensor) -> SceneGraph:
+    """From a batch of the indexer's tables. It is made on the CPU."""
+    name, size, pooling, *relations = settings.amax(0)[0].tolist()
+    no_choice = numpy.full((1, len(relations)), ABSENT)
+    scenes = []
+    for table, rows in zip(events.cpu().numpy(), sentences.tolist(), strict=True):
+        pieces = (tuple(piece for piece in row if piece != ABSENT) for row in rows)
+        scenes.append(PlacedScene(table[None], no_choice, list(filter(None, pieces))))
+    known = tuple(SOCIAL_RELATIONS[number] for number in relations)
+    return collate(scenes, GraphSettings(known, [name, size], Pooling(pooling)))

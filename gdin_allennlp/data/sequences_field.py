@@ -10,9 +10,9 @@ from allennlp.data import Field, TextFieldTensors
 from gdin_allennlp.data.word_pieces import Sequences
 
 
-def padded(rows: Sequence[Sequence[int]], length: int | None = None) -> torch.Tensor:
-    """Shape: (rows, length), with zeros after each row's end."""
-    table = numpy.zeros((len(rows), length or max(map(len, rows))), numpy.int64)
+def padded(rows: Sequence[Any], length: int | None = None, padding: int = 0) -> torch.Tensor:
+    """Shape: (rows, length), with `padding` after each row's end."""
+    table = numpy.full((len(rows), length or max(map(len, rows))), padding, numpy.int64)
     for target, row in zip(table, rows, strict=True):
         target[: len(row)] = row
     return torch.from_numpy(table)
@@ -42,9 +42,9 @@ class SequencesField(Field[Any]):
     def as_tensor(self, padding_lengths: dict[str, int]) -> dict[str, torch.Tensor]:
         length = padding_lengths["pieces"]
         return {
-            "token_ids": padded(self._pieces.tolist(), length),
+            "token_ids": padded(list(self._pieces), length),
             "mask": torch.from_numpy(numpy.arange(length) < self._lengths[:, None]),
-            "type_ids": padded(self._segments.tolist(), length),
+            "type_ids": padded(list(self._segments), length),
         }
 
     def batch_tensors(self, tensor_list: list[dict[str, torch.Tensor]]) -> TextFieldTensors:

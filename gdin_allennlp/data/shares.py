@@ -4,6 +4,7 @@ import heapq
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.schema import Record
@@ -11,32 +12,38 @@ from gdin_allennlp.schema import Record
 _BUCKETS = 1000
 
 
-def split(records: Iterable[Record], held_out: bool, share: float, seed: int) -> Iterator[Record]:
+class Share:
     """One side of a split by a hash of the passage, which is the same in any file and order.
 
-    Reads `records` twice. If the hash holds out no passage or all, the first by hash is held out.
+    If the hash holds out no passage or all, the first by hash is held out.
     """
 
-    def bucket(record: Record) -> int:
-        code = zlib.crc32(record.text.encode(), seed)
+    def __init__(
+        self, records: Iterable[Record], held_out: bool, share: float, seed: int, name: str = ""
+    ) -> None:
+        self._records, self._held_out, self._seed = records, held_out, seed
+        buckets = set(map(self._bucket, records))
+        if len(buckets) < 2:
+            raise InputError(f"{name}: there are too few passages to hold some out.")
+        limit = share * _BUCKETS
+        self._limit = limit if min(buckets) < limit <= max(buckets) else min(buckets) + 1
+
+    def _bucket(self, record: Record) -> int:
+        code = zlib.crc32(record.text.encode(), self._seed)
         return code % 10 * 100 + code // 10 % 100
 
-    buckets = set(map(bucket, records))
-    if len(buckets) < 2:
-        raise InputError("there are too few passages to hold some out.")
-    limit = share * _BUCKETS
-    limit = limit if min(buckets) < limit <= max(buckets) else min(buckets) + 1
-    return (record for record in records if (bucket(record) < limit) == held_out)
+    def __iter__(self) -> Iterator[Record]:
+        return (r for r in self._records if (self._bucket(r) < self._limit) == self._held_out)
 
 
 def shard(
-    records: Iterable[Record], again: Iterable[Record], own: int, count: int
+    records: Iterable[Record], own: int, count: int, limit: int | None = None
 ) -> Iterator[Record]:
-    """One of `count` even shards. A passage's records stay together, so it is restored once.
+    """One of `count` even shards of the first `limit` records, which it reads twice.
 
-    `again` gives the same records. Only a passage with more than a shard's worth is divided.
+    A passage's records stay together and are restored once, unless they are more than a shard.
     """
-    sizes = Counter(zlib.crc32(record.text.encode()) for record in records)
+    sizes = Counter(zlib.crc32(record.text.encode()) for record in islice(records, limit))
     most = -(-sizes.total() // count)
     parts = [
         (min(most, size - start), passage, start // most)
@@ -50,7 +57,7 @@ def shard(
         if number == own:
             mine.add((passage, part))
     seen: Counter[int] = Counter()
-    for record in again:
+    for record in islice(records, limit):
         passage = zlib.crc32(record.text.encode())
         if (passage, seen[passage] // most) in mine:
             yield record

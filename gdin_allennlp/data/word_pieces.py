@@ -9,16 +9,21 @@ from typing import Any
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 
 from gdin_allennlp.errors import InputError, SettingsError
-from gdin_allennlp.modules.encoders import encoder_key
 from gdin_allennlp.schema import Span
-from gdin_allennlp.storage.pins import pinned
+from gdin_allennlp.storage import pins
+from gdin_allennlp.storage.archive import encoder_hash
 
 MARKERS_AS_TEXT = {"split_special_tokens": True}
 """Tokenizer options under which a user's "[SEP]" is text like any other."""
 _MAX_SENTENCE_PIECES = 64
 
 
-def refuse_ignored_options(tokenizer_kwargs: dict[str, Any]) -> None:
+def encoder_key(model_name: str, vocabulary_size: int) -> list[int]:
+    """Two numbers that go with a batch, and tell whose word pieces it holds."""
+    return [int(encoder_hash(model_name), 16), vocabulary_size]
+
+
+def _refuse_ignored_options(tokenizer_kwargs: dict[str, Any]) -> None:
     """transformers takes these when it loads a tokenizer, but obeys them only in a call."""
     for name in ("max_length", "truncation", "truncation_strategy", "stride", "padding"):
         if name in tokenizer_kwargs:
@@ -61,7 +66,9 @@ class WordPieces:
         max_length: int | None = None,
         tokenizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        encoder = pinned(model_name, (tokenizer_kwargs or {}).get("revision"))
+        if not pins.is_loading():
+            _refuse_ignored_options(tokenizer_kwargs or {})
+        encoder = pins.pinned_encoder(model_name, (tokenizer_kwargs or {}).get("revision"))
         config = encoder.config()
         with encoder.loading():
             self._layout = PretrainedTransformerTokenizer(

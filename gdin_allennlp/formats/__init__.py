@@ -1,5 +1,5 @@
 """Files become records and triples, and predictions files. `catalogue` lists the formats."""
 
-from gdin_allennlp.formats.records import RecordFile
+from gdin_allennlp.formats.record_file import RecordFile
 
 __all__ = ["RecordFile"]

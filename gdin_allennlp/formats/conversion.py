@@ -1,6 +1,7 @@
 """A file's rows become the JSON of our records."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,7 +18,7 @@ from gdin_allennlp.schema import UNLABELLED, Json, whole_number
 
 _Sources = dict[str, list[str]]
 """The columns of each field."""
-_QUESTION_WORDS = ("q", "query", "prompt", "ask", "stem")
+_LIKE_A_QUESTION = re.compile("q|qn|query|prompt|ask|stem|.*question.*")
 
 
 class Converter:
@@ -50,8 +51,8 @@ class Converter:
             try:
                 if isinstance(fields, dict):
                     fields = self._convert(fields)
-                    if number == 0 and self._is_for_a_model:
-                        self._check_for_a_question(fields)
+                    if self._is_for_a_model:
+                        self._check_for_a_question(fields, is_first=number == 0)
             except InputError as error:
                 raise InputError(f"{self._origin}: {error}") from None
             yield Row(fields, self._origin)
@@ -70,8 +71,9 @@ class Converter:
     def _own_record(self, row: Json) -> Json:
         changes = {}
         questions = self._columns.sources("question", row, is_mapped=False)
-        if questions and questions[0].strip().lower() != "question":
-            changes["question"] = row[questions[0]]
+        for column in questions:
+            if column.strip().lower() != "question" and isinstance(row[column], str):
+                changes["question"] = row[column]
         label, choices = find(row, "label"), find(row, "choices")
         if label in (None, "") or not isinstance(choices, list):
             return row | changes
@@ -168,16 +170,21 @@ class Converter:
             return keys.index(value)
         return self._labels.read(value, choices, self._columns.labels, self._origin, SET_LABELS)
 
-    def _check_for_a_question(self, record: Json) -> None:
+    def _check_for_a_question(self, record: Json, is_first: bool) -> None:
         """A question under a name that we do not know must not be dropped without a word."""
         named = self._columns.named
         if find(record, "question") is not None or named.get("question") == [] or "probs" in record:
             return
-        texts = list(collapse([record.get("passage"), record.get("choices")]))
         for column, value in record.items():
-            key = column_key(column)
-            is_apt = self._is_table or key in _QUESTION_WORDS or "question" in key
-            if is_apt and isinstance(value, str) and value.endswith("?") and value not in texts:
+            if not isinstance(value, str) or column_key(column) in FIELDS:
+                continue
+            has_the_name = _LIKE_A_QUESTION.fullmatch(column_key(column))
+            # JSON's other fields are passed through, so there it takes both signs.
+            if value.endswith("?"):
+                is_one = has_the_name or (self._is_table and is_first)
+            else:
+                is_one = has_the_name and self._is_table and len(value.split()) > 2
+            if is_one and value not in collapse([record.get("passage"), record.get("choices")]):
                 setting = json.dumps({"question": column}, ensure_ascii=False)
                 raise InputError(
                     f'"{column}" seems to hold the question. Add {setting} to the reader\'s '

@@ -141,7 +141,7 @@ _TRIPLE = {
     "relation": "relation|prefix",
     "answer": "tail|tailevent|targettext|answer",
 }
-_ANSWER_LISTS = {relation: relation.lower() for relation in SOCIAL_RELATIONS}
+_ANSWER_LISTS = {relation.value: relation.lower() for relation in SOCIAL_RELATIONS}
 
 TRIPLES = Layout("triples", required=tuple(_TRIPLE.values()), columns=_TRIPLE)
 ATOMIC_2019 = Layout(

@@ -1,10 +1,11 @@
 """A knowledge base's answers, by relation and event."""
 
-from pathlib import Path
+import hashlib
+from functools import cached_property
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.grammar import standard_form
-from gdin_allennlp.knowledge.triples import BUILT_IN, Triple, find_files, read_triples
+from gdin_allennlp.knowledge.triples import BUILT_IN, find_files, read_triples
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.files import write_whole
 
@@ -14,9 +15,29 @@ class Answers:
 
     def __init__(self, path: str | None, serialization_dir: str | None) -> None:
         self._name = path or "The built-in knowledge base"
-        self.by_relation: dict[str, dict[str, list[str]]] = {}
-        for event, relation, answer in _triples(path, serialization_dir):
-            self.by_relation.setdefault(relation, {}).setdefault(event, []).append(answer)
+        carried = None
+        if serialization_dir:
+            carried = archive.carried_path(serialization_dir, "knowledge", path).with_suffix(".tsv")
+        if carried and carried.exists():
+            # Exactly as written: a later release may clean answers differently.
+            self._text = carried.read_text(encoding="utf-8")
+            return
+        triples = dict.fromkeys(read_triples(find_files(path or BUILT_IN)))
+        self._text = "".join("\t".join(triple) + "\n" for triple in triples)
+        if serialization_dir and carried and archive.is_training(serialization_dir):
+            with write_whole(carried) as stream:
+                stream.write(self._text)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self._text.encode()).hexdigest()
+
+    @cached_property
+    def by_relation(self) -> dict[str, dict[str, list[str]]]:
+        grouped: dict[str, dict[str, list[str]]] = {}
+        for event, relation, answer in (line.split("\t") for line in self._text.splitlines()):
+            grouped.setdefault(relation, {}).setdefault(event, []).append(answer)
+        return grouped
 
     @property
     def events(self) -> list[str]:
@@ -35,18 +56,3 @@ class Answers:
             f"{self._name} has no usable {relation} answers. Add some, or leave it out of the "
             f'restorer\'s "relations". The base has: {", ".join(sorted(self.by_relation))}.'
         )
-
-
-def _triples(path: str | None, serialization_dir: str | None) -> list[Triple]:
-    carried: Path | None = None
-    if serialization_dir:
-        carried = archive.carried_path(serialization_dir, "knowledge", path).with_suffix(".tsv")
-    if carried and carried.exists():
-        # Exactly as written: a later release may clean answers differently.
-        lines = carried.read_text(encoding="utf-8").splitlines()
-        return [Triple(*line.split("\t")) for line in lines]
-    triples = list(dict.fromkeys(read_triples(find_files(path or BUILT_IN))))
-    if serialization_dir and carried and archive.is_training(serialization_dir):
-        with write_whole(carried) as stream:
-            stream.writelines("\t".join(triple) + "\n" for triple in triples)
-    return triples

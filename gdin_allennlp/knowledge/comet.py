@@ -10,11 +10,12 @@ from more_itertools import chunked, map_reduce
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.knowledge.grammar import first_usable
-from gdin_allennlp.knowledge.source import KnowledgeSource, Query
-from gdin_allennlp.modules.fast_linear import for_inference
+from gdin_allennlp.knowledge.grammar import standard_form
+from gdin_allennlp.knowledge.source import KnowledgeSource, Query, RankingSource
+from gdin_allennlp.schema import Answer
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import digest
+from gdin_allennlp.storage.devices import for_inference
 from gdin_allennlp.storage.hub import Checkpoint
 from gdin_allennlp.storage.pins import pinned
 
@@ -49,8 +50,8 @@ def write_prompt(tokenizer: Any, prompt: str, query: Query) -> str:
 
 
 @KnowledgeSource.register("comet")
-class Comet(KnowledgeSource):
-    """Takes the best of `beams` answers that is not "none".
+class Comet(RankingSource):
+    """Gives those of `beams` answers that are not "none", each weighing 1 / its rank.
 
     `model_name` is a hub name or a folder. `prompt` defaults to the one that a COMET trained
     here has saved, or else to "{head} {relation} [GEN]".
@@ -88,7 +89,7 @@ class Comet(KnowledgeSource):
         tokenizer, model = load_generator(self._checkpoint)
         return tokenizer, for_inference(model)
 
-    def answer(self, queries: Sequence[Query]) -> list[str | None]:
+    def weighted_answers(self, queries: Sequence[Query], count: int) -> list[list[Answer]]:
         if not queries:
             return []
         tokenizer, model = self._parts
@@ -97,13 +98,15 @@ class Comet(KnowledgeSource):
             raise SettingsError(f"This COMET was not trained on {', '.join(sorted(unknown))}.")
         prompt = self._prompt or check_prompt(saved.get("prompt", PUBLISHED_PROMPT))
         pieces = tokenizer([write_prompt(tokenizer, prompt, q) for q in queries])["input_ids"]
-        answers: list[str | None] = [None] * len(queries)
+        answers: list[list[Answer]] = [[] for _ in queries]
         # Prompts of one length need no padding, which the first GPT does not know.
         for group in map_reduce(range(len(queries)), lambda n: len(pieces[n])).values():
             for rows in chunked(group, self._batch_size):
                 beams = self._generate(torch.tensor([pieces[n] for n in rows], device=model.device))
                 for row, texts in zip(rows, beams, strict=True):
-                    answers[row] = first_usable(queries[row].relation, texts)
+                    forms = (standard_form(queries[row].relation, text) for text in texts)
+                    usable = list(dict.fromkeys(filter(None, forms)))[:count]
+                    answers[row] = [Answer(text, 1 / n) for n, text in enumerate(usable, start=1)]
         return answers
 
     def _generate(self, prompts: torch.Tensor) -> list[list[str]]:

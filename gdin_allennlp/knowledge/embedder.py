@@ -11,8 +11,8 @@ from more_itertools import chunked
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from gdin_allennlp.modules.fast_linear import for_inference
 from gdin_allennlp.storage.cache import Cache, digest
+from gdin_allennlp.storage.devices import for_inference
 from gdin_allennlp.storage.hub import Checkpoint
 
 _MAX_WORD_PIECES = 64
@@ -37,6 +37,10 @@ class SentenceEmbedder:
     @property
     def model(self) -> Any:
         return self._parts[1]
+
+    @cached_property
+    def dim(self) -> int:
+        return self._checkpoint.config().hidden_size
 
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
         """At unit length. Shape: (texts, dim)"""

@@ -5,12 +5,12 @@ A wish is "to rest" or a noun phrase, an effect "gets hurt" or "'s heart races",
 """
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 import lemminflect
 
 from gdin_allennlp.knowledge.placeholders import PLACEHOLDER, clean_answer
+from gdin_allennlp.schema import Relation
 
 WISHES = ("xIntent", "xNeed", "xWant", "oWant")
 EFFECTS = ("xEffect", "oEffect")
@@ -129,10 +129,6 @@ def agree_with(words: list[str], start: int, subject: str, also_joined: bool = F
                 words[n] = agree(word, subject) + words[n][len(word) :]
 
 
-def first_usable(relation: str, answers: Iterable[str]) -> str | None:
-    return next(filter(None, (standard_form(relation, answer) for answer in answers)), None)
-
-
 @lru_cache(maxsize=2**16)
 def standard_form(relation: str, answer: str) -> str | None:
     text = clean_answer(answer)
@@ -140,7 +136,7 @@ def standard_form(relation: str, answer: str) -> str | None:
         return text
     if _STRAY_PLACEHOLDER.search(text):
         return None
-    own = "PersonX" if relation.startswith("x") else "PersonY"
+    own = Relation(relation).placeholder
     words = _words(_THE_PERSON.sub(f"{own} ", text, 1) if _THE_PERSON.match(text) else text)
     if words[0] in POSSESSIVES or words[0] in (f"{own}'s", "'s"):
         if relation in EFFECTS:

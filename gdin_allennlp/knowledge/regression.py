@@ -3,7 +3,6 @@
 import hashlib
 import io
 import logging
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Optional
@@ -11,7 +10,6 @@ from typing import Optional
 import numpy
 import torch
 from allennlp.common.file_utils import FileLock
-from more_itertools import chunked, map_reduce
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -20,7 +18,8 @@ from gdin_allennlp.knowledge import regression_training
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
-from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.knowledge.source import KnowledgeSource, VectorSource
+from gdin_allennlp.schema import Answer
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import Cache, digest, digest_files
 from gdin_allennlp.storage.files import replaced_when_whole
@@ -29,15 +28,17 @@ from gdin_allennlp.storage.pins import pinned
 logger = logging.getLogger(__name__)
 
 _FREQUENCY_WEIGHT = 0.03
-_QUERIES_AT_ONCE = 512
+_SHORTLIST = 100
+_STEP = 0.5
+"""How much of what an answer could account for it takes, so that later ones stay near too."""
 
 
 @KnowledgeSource.register("regression")
-class KnowledgeRegression(KnowledgeSource):
+class KnowledgeRegression(VectorSource):
     """Fine-tunes `embedder` to predict the mean vector of an event's answers, for each relation.
 
-    That takes minutes, on first use. The weights are cached, and an archive carries them. An answer
-    is the common one that is nearest to the prediction. `path` is as for retrieval.
+    That takes minutes, on first use. The weights are cached, and an archive carries them. The
+    answers are common ones that together are near the prediction. `path` is as for retrieval.
     """
 
     def __init__(
@@ -53,10 +54,10 @@ class KnowledgeRegression(KnowledgeSource):
         if epochs < 0 or lr <= 0:
             raise SettingsError('Regression needs "epochs" from 0, and "lr" above 0.')
         self._recipe = regression_training.Recipe(epochs, lr, seed)
-        self._embedder = pinned(archive.carry_folder(serialization_dir, "embedder", embedder))
-        self._untrained = SentenceEmbedder(self._embedder)
+        self._checkpoint = pinned(archive.carry_folder(serialization_dir, "embedder", embedder))
+        self.embedder = SentenceEmbedder(self._checkpoint)
         self._base = Answers(path, serialization_dir)
-        self._answer_vectors: dict[str, Tensor] = {}
+        self._answer_vectors: dict[str, tuple[Tensor, Tensor]] = {}
         self._carried: bytes | None = None
         self._to_carry: Path | None = None
         if serialization_dir:
@@ -68,51 +69,56 @@ class KnowledgeRegression(KnowledgeSource):
                 self._to_carry = file
 
     def fingerprint(self) -> str:
-        return digest(hashlib.sha256(self._stored).hexdigest(), self._untrained.revision)
+        return digest(hashlib.sha256(self._stored).hexdigest(), self.embedder.revision)
 
-    def vectors(self, events: Sequence[str], relations: Sequence[str]) -> Tensor:
-        """How each event's answers differ from the mean answer, at unit length.
+    def mean_answer(self, relation: str) -> Tensor:
+        """From which knowledge is measured, as the untrained `embedder` sees it. Shape: (dim,)"""
+        return self._tensor("mean", relation)
 
-        Shape: (events, relations, dim)
+    def _embed(self, events: list[str]) -> Tensor:
+        return self.encoder.embed(plain(events))
+
+    def _rank(self, events: Tensor, relation: str, count: int) -> list[list[Answer]]:
+        """Matching pursuit: each answer is the nearest to what those before it leave unsaid.
+
+        The five nearest would be five words for one thing.
         """
-        vectors = self.encoder.embed(plain(events))
-        known = [vectors @ self._tensor("weight", r) + self._tensor("bias", r) for r in relations]
-        return normalize(torch.stack(known, dim=1), dim=-1)
-
-    def vectors_of_answers(self, answers: Sequence[str], relation: str) -> Tensor:
-        """The knowledge of events that have only these answers. Shape: (answers, dim)"""
-        return normalize(self._untrained.embed(plain(answers)) - self._tensor("mean", relation))
-
-    def answer(self, queries: Sequence[Query]) -> list[str | None]:
-        if not queries:
-            return []
-        events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
-        by_relation = map_reduce(enumerate(queries), lambda query: query[1].relation)
-        vectors = self.vectors([*events], [*by_relation])
-        answers: list[str | None] = [None] * len(queries)
-        for column, (relation, group) in enumerate(by_relation.items()):
-            prior = _FREQUENCY_WEIGHT * self._tensor("counts", relation).log()
-            for part in chunked(group, _QUERIES_AT_ONCE):
-                asked = vectors[[events[query.event] for _, query in part], column]
-                best = (asked @ self._candidates(relation).T + prior).argmax(1).tolist()
-                for (row, _), number in zip(part, best, strict=True):
-                    answers[row] = str(self._arrays[f"answers/{relation}"][number])
+        unsaid = normalize(
+            events @ self._tensor("weight", relation) + self._tensor("bias", relation)
+        )
+        directions, lengths = self._candidates(relation)
+        priors = _FREQUENCY_WEIGHT * self._tensor("counts", relation).log()
+        # Shape: (events, shortlist)
+        shortlist = (unsaid @ directions.T + priors).topk(min(_SHORTLIST, len(priors))).indices
+        near, priors, rows = directions[shortlist], priors[shortlist], torch.arange(len(events))
+        texts = self._arrays[f"answers/{relation}"]
+        answers: list[list[Answer]] = [[] for _ in rows]
+        for _ in range(min(count, shortlist.size(1))):
+            best = ((near @ normalize(unsaid)[..., None])[..., 0] + priors).argmax(1)
+            priors[rows, best] = -torch.inf
+            shares = _STEP * (unsaid * near[rows, best]).sum(1).clamp(min=0.01)
+            unsaid = unsaid - shares[:, None] * near[rows, best]
+            numbers = shortlist[rows, best]
+            found = zip(texts[numbers.numpy()], (shares / lengths[numbers]).tolist(), strict=True)
+            for own, (text, weight) in zip(answers, found, strict=True):
+                own.append(Answer(str(text), weight))
         return answers
 
     @cached_property
     def encoder(self) -> SentenceEmbedder:
         """The embedder, fine-tuned."""
-        encoder = SentenceEmbedder(self._embedder)
+        encoder = SentenceEmbedder(self._checkpoint)
         for name, parameter in encoder.model.named_parameters():
             if (tuned := self._arrays.get(f"encoder/{name}")) is not None:
                 parameter.data.copy_(torch.from_numpy(tuned))
         return encoder
 
-    def _candidates(self, relation: str) -> Tensor:
+    def _candidates(self, relation: str) -> tuple[Tensor, Tensor]:
+        """Each answer's direction from the mean answer, and its distance."""
         if relation not in self._answer_vectors:
             answers = plain(self._arrays[f"answers/{relation}"].tolist())
-            vectors = self._untrained.embed_once(answers, relation) - self._tensor("mean", relation)
-            self._answer_vectors[relation] = normalize(vectors)
+            vectors = self.embedder.embed_once(answers, relation) - self._tensor("mean", relation)
+            self._answer_vectors[relation] = normalize(vectors), vectors.norm(dim=1).clamp(min=1e-6)
         return self._answer_vectors[relation]
 
     def _tensor(self, part: str, relation: str) -> Tensor:
@@ -138,11 +144,11 @@ class KnowledgeRegression(KnowledgeSource):
 
     def _cached_or_trained(self) -> bytes:
         code = digest_files(Path(__file__).parent.glob("*.py"))
-        key = digest(code, self._base.by_relation, self._untrained.revision, self._recipe)
+        key = digest(code, self._base.digest, self.embedder.revision, self._recipe)
         cache = Cache()
         if not (stored := cache.get([key])):
             logger.info("Learning the knowledge base. That is done once, and cached.")
-            arrays = regression_training.train(self._base, self._embedder, self._recipe)
+            arrays = regression_training.train(self._base, self._checkpoint, self._recipe)
             stream = io.BytesIO()
             numpy.savez(stream, **arrays)  # type: ignore[arg-type]
             stored = {key: stream.getvalue()}

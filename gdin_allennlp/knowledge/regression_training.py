@@ -14,8 +14,8 @@ from transformers import get_linear_schedule_with_warmup
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
-from gdin_allennlp.modules.fast_linear import cpu_has_bf16
 from gdin_allennlp.schema import SOCIAL_RELATIONS
+from gdin_allennlp.storage.devices import has_bf16
 from gdin_allennlp.storage.hub import Checkpoint
 
 _BATCH_SIZE = 64
@@ -98,7 +98,7 @@ def _fit(
         for _ in range(recipe.epochs):
             batches = (lengths + 3 * torch.rand(len(pieces))).argsort().split(_BATCH_SIZE)
             for rows in (batches[n] for n in torch.randperm(len(batches))):
-                with torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bf16()):
+                with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16("cpu")):
                     means = encoder.pool([pieces[row] for row in rows])
                 # Shape: (batch, relations, dim)
                 predicted = (normalize(means.float()) @ head[:, :-1]).transpose(0, 1) + head[:, -1]

@@ -1,23 +1,21 @@
 """Knowledge from the nearest events of a base."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, Optional
 
 import torch
-from more_itertools import chunked, map_reduce
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
-from gdin_allennlp.knowledge.source import KnowledgeSource, Query
+from gdin_allennlp.knowledge.source import KnowledgeSource, VectorSource
+from gdin_allennlp.schema import Answer
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import digest
 from gdin_allennlp.storage.pins import pinned
-
-_QUERIES_AT_ONCE = 512
 
 
 class _Index(NamedTuple):
@@ -33,7 +31,7 @@ class _Index(NamedTuple):
 
 
 @KnowledgeSource.register("retrieval")
-class ConsensusRetrieval(KnowledgeSource):
+class ConsensusRetrieval(VectorSource):
     """Pools the answers of the nearest events, and picks the one that the pool agrees with most.
 
     That is the answer closest to the pool's mean plus `event_weight` times the event's own vector.
@@ -67,28 +65,25 @@ class ConsensusRetrieval(KnowledgeSource):
 
     def fingerprint(self) -> str:
         weights = (self._temperature, self._event_weight, self._frequency_weight)
-        base = self._base.by_relation
+        base = self._base.digest
         return digest("retrieval", base, self._embedder.revision, self._neighbours, weights)
 
-    def answer(self, queries: Sequence[Query]) -> list[str | None]:
-        if not queries:
-            return []
-        events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
-        vectors = self._embedder.embed(plain(events))
-        answers: list[str | None] = [None] * len(queries)
-        for relation, group in map_reduce(enumerate(queries), lambda q: q[1].relation).items():
-            index = self._index(relation)
-            for part in chunked(group, _QUERIES_AT_ONCE):
-                # Shape: (queries, dim)
-                asked = vectors[[events[query.event] for _, query in part]]
-                nearest = (asked @ index.events.T).topk(min(self._neighbours, len(index.events)))
-                for (row, _), *found in zip(part, asked, *nearest, strict=True):
-                    answers[row] = self._consensus(index, *found)
-        return answers
+    def _embed(self, events: list[str]) -> torch.Tensor:
+        return self._embedder.embed(plain(events))
+
+    def _rank(self, events: torch.Tensor, relation: str, count: int) -> list[list[Answer]]:
+        index = self._index(relation)
+        nearest = (events @ index.events.T).topk(min(self._neighbours, len(index.events)))
+        return [self._consensus(index, count, *one) for one in zip(events, *nearest, strict=True)]
 
     def _consensus(
-        self, index: _Index, event: torch.Tensor, similarity: torch.Tensor, nearest: torch.Tensor
-    ) -> str:
+        self,
+        index: _Index,
+        count: int,
+        event: torch.Tensor,
+        similarity: torch.Tensor,
+        nearest: torch.Tensor,
+    ) -> list[Answer]:
         pooled = [index.answers_of[n] for n in nearest.tolist()]
         pool = [answer for answers in pooled for answer in answers]
         weights = (similarity / self._temperature).softmax(0)
@@ -97,7 +92,10 @@ class ConsensusRetrieval(KnowledgeSource):
         vectors = index.answer_vectors[rows]
         target = weights @ vectors / weights.sum() + self._event_weight * event
         scores = vectors @ target + self._frequency_weight * index.log_counts[rows]
-        return index.answers[pool[int(scores.argmax())]]
+        score_of = dict(zip(pool, scores.tolist(), strict=True))
+        best = sorted(score_of, key=score_of.__getitem__, reverse=True)[:count]
+        odds = (math.exp((score_of[n] - score_of[best[0]]) / self._temperature) for n in best)
+        return [Answer(index.answers[n], weight) for n, weight in zip(best, odds, strict=True)]
 
     @cached_property
     def _event_vectors(self) -> dict[str, torch.Tensor]:

@@ -4,6 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from allennlp.common import Registrable
+from more_itertools import chunked, map_reduce
+from torch import Tensor
+
+from gdin_allennlp.schema import Answer
+
+_QUERIES_AT_ONCE = 512
 
 
 class Query(NamedTuple):
@@ -20,6 +26,46 @@ class KnowledgeSource(Registrable):
         """The best answer to each query, or None where there is none."""
         raise NotImplementedError
 
+    def weighted_answers(self, queries: Sequence[Query], count: int) -> list[list[Answer]]:
+        """Up to `count` answers to each query, the best first, each with a weight over 0."""
+        return [[Answer(best, 1.0)] if best else [] for best in self.answer(queries)]
+
     def fingerprint(self) -> str | None:
         """Text that changes whenever the answers would. With None, scenes are not cached."""
         return None
+
+    @property
+    def name(self) -> str:
+        registered = KnowledgeSource._registry[KnowledgeSource].items()
+        names = (name for name, (kind, _) in registered if kind is type(self))
+        return next(names, type(self).__name__)
+
+
+class RankingSource(KnowledgeSource):
+    """A source that defines `weighted_answers`."""
+
+    def answer(self, queries: Sequence[Query]) -> list[str | None]:
+        return [some[0].text if some else None for some in self.weighted_answers(queries, 1)]
+
+
+class VectorSource(RankingSource):
+    """A source that embeds each event once, and then answers one relation at a time."""
+
+    def weighted_answers(self, queries: Sequence[Query], count: int) -> list[list[Answer]]:
+        if not queries:
+            return []
+        events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
+        vectors = self._embed(list(events))
+        found: dict[Query, list[Answer]] = {}
+        for relation, group in map_reduce(queries, lambda query: query.relation).items():
+            for part in chunked(group, _QUERIES_AT_ONCE):
+                asked = vectors[[events[query.event] for query in part]]
+                found.update(zip(part, self._rank(asked, relation, count), strict=True))
+        return [found[query] for query in queries]
+
+    def _embed(self, events: list[str]) -> Tensor:
+        """Shape: (events, dim)"""
+        raise NotImplementedError
+
+    def _rank(self, events: Tensor, relation: str, count: int) -> list[list[Answer]]:
+        raise NotImplementedError

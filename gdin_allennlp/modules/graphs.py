@@ -5,24 +5,20 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from gdin_allennlp.schema import Relation
+
 EVENT, PERSON_X, PERSON_Y = range(3)
 SHARED_SLOTS = 3
 """The event and its two roles are in both kinds of graph. The knowledge follows them."""
 
 
-def owners(relations: Sequence[str]) -> list[int]:
-    """The slot of the person whom each relation is about."""
-    return [PERSON_X if relation.startswith("x") else PERSON_Y for relation in relations]
-
-
-def inner_edges(owner_slots: Tensor) -> Tensor:
-    """Event–role, event–knowledge and knowledge–its person, given each relation's `owners`.
-
-    Shape: (slots, slots)
-    """
-    slots = torch.arange(SHARED_SLOTS + len(owner_slots), device=owner_slots.device)
-    owner_of_slot = torch.nn.functional.pad(owner_slots, (SHARED_SLOTS, 0), value=-1)
-    edges = (slots[:, None] == owner_of_slot) | ((slots[:, None] == EVENT) & (slots != EVENT))
+def inner_edges(relations: Sequence[str]) -> Tensor:
+    """Event–role, event–knowledge and knowledge–its person. Shape: (slots, slots)"""
+    slots = SHARED_SLOTS + len(relations)
+    edges = torch.zeros(slots, slots, dtype=torch.bool)
+    edges[EVENT, 1:] = True
+    for slot, relation in enumerate(relations, start=SHARED_SLOTS):
+        edges[PERSON_X + Relation(relation).role, slot] = True
     return edges | edges.T
 
 

@@ -1,47 +1,18 @@
 """The first vector of every node (section 2.3 of Tian et al. 2020)."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import torch
+from allennlp.nn.util import masked_mean
 from torch import Tensor
 
+from gdin_allennlp.data.scene_graph import ABSENT, SceneGraph, Sentences
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.encoders import check_encoder
-
-ABSENT = -1
+from gdin_allennlp.modules.transformer_checks import check_encoder
 
 Transformer = Callable[[Tensor, Tensor], Tensor]
 """Word pieces and their mask give hidden states, as a `pretrained_transformer` embedder does."""
-
-
-class Sentences(TypedDict):
-    """A batch's distinct knowledge sentences, from the shortest to the longest."""
-
-    token_ids: Tensor
-    mask: Tensor
-    summary_positions: Tensor
-    groups: list[list[int]]
-    """The end and the length of each run of rows that is worth encoding on its own."""
-
-
-class SceneGraph(TypedDict):
-    """A batch of `SceneGraphField`s, with a row for each sequence. What it lacks is `ABSENT`."""
-
-    event_spans: Tensor
-    """Shape: (sequences, events, 2). Word pieces, end exclusive."""
-    role_positions: Tensor
-    """Shape: (sequences, events, 2). The first word piece of PersonX and of PersonY."""
-    entities: Tensor
-    """Shape: (sequences, events, 2)"""
-    knowledge_rows: Tensor
-    """Shape: (sequences, events, relations). Rows of `knowledge`."""
-    knowledge: Sentences | Tensor
-    """The sentences to encode, or their vectors."""
-    relations: list[str]
-    """What each of an event's knowledge nodes is."""
-    encoder: list[int]
-    """The `encoder_key` of the word pieces."""
 
 
 class Nodes(NamedTuple):
@@ -78,13 +49,14 @@ def pick(states: Tensor, positions: Tensor) -> Tensor:
 def encode_knowledge(transformer: Transformer, sentences: Sentences) -> Tensor:
     """Each sentence's own sequence vector. Shape: (sentences, dim)"""
     pieces, mask = sentences["token_ids"], sentences["mask"]
-    vectors, start = [], 0
     # On a GPU, padding costs less than another call.
-    for end, length in sentences["groups"][-1 if pieces.is_cuda else 0 :]:
+    groups = [[len(pieces), pieces.size(1)]] if pieces.is_cuda else sentences["groups"]
+    vectors, start = [], 0
+    for end, length in groups:
         states = transformer(pieces[start:end, :length], mask[start:end, :length])
-        vectors.append(pick(states, sentences["summary_positions"][start:end, None]))
+        vectors.append(masked_mean(states, sentences["pooled"][start:end, :length, None], 1))
         start = end
-    return torch.cat(vectors).squeeze(1)
+    return torch.cat(vectors)
 
 
 def embed_nodes(

@@ -1,5 +1,6 @@
 """What graph encoders of a scene share: their input, and pooling its events."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Optional
 
 import torch
@@ -7,8 +8,10 @@ from allennlp.modules import Seq2VecEncoder
 from allennlp.nn import Activation
 from torch import Tensor, nn
 
+from gdin_allennlp.data.scene_graph import SceneGraph
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import EVENT, inner_edges, owners
+from gdin_allennlp.modules.graphs import EVENT, inner_edges
+from gdin_allennlp.modules.node_embedder import Transformer, embed_scene
 from gdin_allennlp.schema import RELATIONS
 
 
@@ -23,8 +26,6 @@ class SceneEncoding(NamedTuple):
 
 class SceneEncoder(Seq2VecEncoder):
     """Reads a node sequence: for each event itself, PersonX, PersonY, and each of `relations`."""
-
-    _owners: Tensor
 
     def __init__(
         self,
@@ -41,8 +42,7 @@ class SceneEncoder(Seq2VecEncoder):
         self._pooling_activation = pooling_activation or nn.Tanh()
         self._dropout = nn.Dropout(dropout)
         self.pooling = nn.Linear(input_dim, 1, bias=False)
-        slots = owners(RELATIONS if relations is None else relations)
-        self.register_buffer("_owners", torch.tensor(slots, dtype=torch.long), persistent=False)
+        self._relations = RELATIONS if relations is None else relations
 
     def get_input_dim(self) -> int:
         return self._dim
@@ -61,16 +61,16 @@ class SceneEncoder(Seq2VecEncoder):
         tokens: Tensor,
         mask: Optional[Tensor] = None,
         entities: Optional[Tensor] = None,
-        owner_slots: Optional[Tensor] = None,
+        relations: Optional[Sequence[str]] = None,
     ) -> SceneEncoding:
         """`tokens` is (batch, slots * events, dim), and `mask` says which nodes are there.
 
         `entities` is (batch, events, 2): equal numbers for coreferent roles, and -1 for none.
-        `owner_slots` is (relations,): the `owners` of the relations that the nodes really have, in
-        place of the encoder's own.
+        `relations` are those that the nodes really have, in place of the encoder's own.
         """
         batch, length, dim = tokens.shape
-        edges = inner_edges(self._owners if owner_slots is None else owner_slots)
+        edges = inner_edges(self._relations if relations is None else relations)
+        edges = edges.to(tokens.device, non_blocking=True)
         slots = len(edges)
         if length % slots or (entities is not None and entities.size(1) * slots != length):
             raise SettingsError(
@@ -104,3 +104,14 @@ class SceneEncoder(Seq2VecEncoder):
         weights = nn.Linear(self._dim, self._dim, bias=False)
         nn.init.xavier_uniform_(weights.weight)
         return weights
+
+
+def encode_scene(
+    encoder: Seq2VecEncoder, transformer: Transformer, states: Tensor, scene: SceneGraph
+) -> tuple[Tensor, Tensor | None]:
+    """Each sequence's scene vector, and its events' weights if the encoder is one of a graph."""
+    nodes = embed_scene(transformer, states, scene)
+    if not isinstance(encoder, SceneEncoder):
+        return encoder(nodes.tokens, nodes.mask), None
+    encoding = encoder.encode(*nodes, scene["relations"])
+    return encoding.vector, encoding.event_weights

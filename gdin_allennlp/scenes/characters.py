@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from more_itertools import map_reduce
 
 from gdin_allennlp.scenes.lexicon import Gender
-from gdin_allennlp.scenes.person import Person
+from gdin_allennlp.scenes.mentions.person import Person
 from gdin_allennlp.scenes.quotations import quotations
 
 _PRONOUNS = {
@@ -80,8 +80,7 @@ def name_characters(
         if best.kind == "name":
             name = _proper_name(best)
         elif best.kind == "noun":
-            owners = (by_head.get(c.i) for c in best.head.children if c.dep_ == "poss")
-            name = _described(best, known(next(owners, None)))
+            name = _described(best, known(best.owner(by_head)))
         elif best.kind == "group" and best.grammatical_person == 3:
             name = _listed([known(member) for member in best.members])
         else:

@@ -1,7 +1,6 @@
 """What we know of words before we see a sentence."""
 
 import unicodedata
-from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -66,6 +65,7 @@ def singulars(word: str) -> list[str]:
     return [word.removesuffix(end) + new for end, new in endings.items() if word.endswith(end)]
 
 
-def person_nouns(extra: Iterable[str] = ()) -> frozenset[str]:
+@cache
+def person_nouns(extra: tuple[str, ...] = ()) -> frozenset[str]:
     lists = (words(f"nouns_{kind}") for kind in ("female", "male", "either", "group"))
     return frozenset(map(key, extra)).union(*lists)

@@ -1,10 +1,13 @@
 """An answer becomes an English sentence about the right person."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from gdin_allennlp.knowledge import grammar
 from gdin_allennlp.knowledge.grammar import agree_with, is_adverb, verb_forms, word_classes
 from gdin_allennlp.scenes.characters import Character
+from gdin_allennlp.schema import Answer, Event, Relation
 
 _OPENINGS = {
     "xIntent": "wanted",
@@ -18,6 +21,8 @@ _OPENINGS = {
     "oEffect": "",
 }
 _SOMEONE = Character("someone")
+_SUBJECT = re.compile(r"^(?:Person[XY]|Someone) ?")
+_OPENING = re.compile(r"^(?:wanted|needed|wants?|is|am|are|feels?) ")
 _BETWEEN_WORDS = re.compile(r"([^\w'-]+)")
 _BEFORE_A_CLAUSE = frozenset(
     "after as because before how if so that think thinks until what when where whether "
@@ -30,13 +35,42 @@ _AFTER_AN_OBJECT = frozenset(
 )
 
 
+def phrase_answers(
+    relation: str, answers: Iterable[Answer], x: Character | None, y: Character | None
+) -> tuple[Answer, ...]:
+    """Those that can be said, of "someone" if the role is empty. Their weights sum to 1."""
+    roles = [x, y]
+    roles[Relation(relation).role] = roles[Relation(relation).role] or _SOMEONE
+    weights: dict[str, float] = {}
+    for text, weight in answers:
+        if sentence := phrase(relation, text, *roles):
+            weights[sentence] = weights.get(sentence, 0) + weight
+    total = sum(weights.values())
+    return tuple(Answer(s, max(round(weight / total, 3), 0.001)) for s, weight in weights.items())
+
+
+def unphrase(sentence: str, relation: str, event: Event) -> str:
+    """A sentence as a knowledge base has it: "Mia wanted to help Raj" is "to help PersonY"."""
+    for person, placeholder in zip(event.roles, ("PersonX", "PersonY"), strict=True):
+        if person:
+            sentence = _name_pattern(person.name).sub(placeholder, sentence)
+    sentence = _SUBJECT.sub("", sentence).rstrip(" .")
+    return sentence if relation in grammar.EFFECTS else _OPENING.sub("", sentence)
+
+
+@lru_cache(maxsize=2**12)
+def _name_pattern(name: str) -> re.Pattern[str]:
+    """Also with the capital that opens a sentence, but "Will" is not "will"."""
+    return re.compile(rf"^(?i:{re.escape(name)})(?!\w)|(?<!\w){re.escape(name)}(?!\w)")
+
+
+@lru_cache(maxsize=2**16)
 def phrase(relation: str, answer: str, x: Character | None, y: Character | None) -> str | None:
     """None if the answer cannot be said of the relation's person."""
-    form = grammar.standard_form(relation, answer)
-    own, other = (x, y) if relation.startswith("x") else (y, x)
+    form, placeholder = grammar.standard_form(relation, answer), Relation(relation).placeholder
+    own, other = (x, y) if placeholder == "PersonX" else (y, x)
     if form is None or own is None:
         return None
-    placeholder = "PersonX" if relation.startswith("x") else "PersonY"
     owns = form.startswith("'s ")
     predicate = form.removeprefix("'s ") if owns else f"{_OPENINGS[relation]} {form}".strip()
     words = predicate.split()

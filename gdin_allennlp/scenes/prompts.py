@@ -6,7 +6,7 @@ from spacy.tokens import Span as Words
 
 from gdin_allennlp.knowledge.grammar import agree
 from gdin_allennlp.knowledge.placeholders import PLACEHOLDER
-from gdin_allennlp.scenes.person import Person
+from gdin_allennlp.scenes.mentions.person import Person
 
 _SPELLED_OUT = {"'m": "am", "m": "am", "'re": "are", "'ve": "have", "ve": "have", "'ll": "will"}
 

@@ -8,7 +8,13 @@ _ENDS_SPEECH = (",", ".", "!", "?", ";", "...", "…", "--", "—")
 
 
 def quotations(doc: Doc) -> list[Words]:
-    """What stands in quotation marks, the marks included."""
+    """What stands in quotation marks, the marks included. A text is searched once."""
+    if "quotations" not in doc.user_data:
+        doc.user_data["quotations"] = [(quote.start, quote.end) for quote in _search(doc)]
+    return [doc[start:end] for start, end in doc.user_data["quotations"]]
+
+
+def _search(doc: Doc) -> list[Words]:
     marks = [token for token in doc if token.text in ('"', *_OPENING, *_CLOSING)]
     if not marks:
         return _in_single_marks(doc)

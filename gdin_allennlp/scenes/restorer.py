@@ -1,13 +1,14 @@
-"""Passages become scenes."""
+"""Records get their scenes."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from importlib.metadata import version
+from itertools import chain, islice
 from pathlib import Path
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from allennlp.common import FromParams
 from more_itertools import constrained_batches
@@ -16,25 +17,22 @@ from spacy.language import Language
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, Query
 from gdin_allennlp.scenes import lexicon, parsing
-from gdin_allennlp.scenes.characters import Character, name_characters
-from gdin_allennlp.scenes.coreference import CoreferenceResolver
-from gdin_allennlp.scenes.coreference_rules import RuleResolver
-from gdin_allennlp.scenes.person import Person
-from gdin_allennlp.scenes.persons import find_persons
-from gdin_allennlp.scenes.phrasing import phrase
-from gdin_allennlp.scenes.prompts import write_event
-from gdin_allennlp.scenes.roles import assign_roles
+from gdin_allennlp.scenes.coreference.linking import Member, find_cast
+from gdin_allennlp.scenes.coreference.resolver import CoreferenceResolver
+from gdin_allennlp.scenes.coreference.rules import RuleResolver
+from gdin_allennlp.scenes.drafts import Draft, Drafter
+from gdin_allennlp.scenes.phrasing import phrase_answers
 from gdin_allennlp.schema import (
     RELATIONS,
-    SOCIAL_RELATIONS,
     Event,
-    Mention,
+    Origin,
     Passage,
     Record,
+    Relation,
     Scene,
-    check_events,
     passage_text,
 )
+from gdin_allennlp.schema.checks import check_events
 from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.cache import Cache, digest, digest_files
 
@@ -43,20 +41,14 @@ _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""
 
 
-def _rules_version() -> str:
-    """A digest of the code and the word lists that find people and phrase knowledge."""
-    patterns = ("scenes/**/*.py", "scenes/words/*.txt", "knowledge/grammar.py")
-    return digest_files(path for pattern in patterns for path in _PACKAGE.glob(pattern))
+class Detail(NamedTuple):
+    """How much of a scene is made. A model asks for what it reads."""
 
-
-@dataclass(frozen=True)
-class _Draft:
-    """An event that waits for its knowledge."""
-
-    event: Event
-    prompt: str
-    x: Character | None
-    y: Character | None
+    answers: int = 5
+    """The most for each relation. With 1, an event has only its sentences."""
+    choices: bool = True
+    absent_people: bool = False
+    """Whether a role that nobody fills gets answers too, about "someone"."""
 
 
 class SceneRestorer(FromParams):
@@ -76,134 +68,168 @@ class SceneRestorer(FromParams):
         person_nouns: Optional[list[str]] = None,
         serialization_dir: Optional[str] = None,
     ) -> None:
-        self.relations = RELATIONS if relations is None else tuple(relations)
-        if unknown := [name for name in self.relations if name not in SOCIAL_RELATIONS]:
-            raise SettingsError(
-                f'"relations" has {unknown[0]}, which is none of {", ".join(SOCIAL_RELATIONS)}.'
-            )
+        try:
+            self.relations = RELATIONS if relations is None else tuple(map(Relation, relations))
+        except ValueError as error:
+            raise SettingsError(f'"relations": {error}. They are {", ".join(Relation)}.') from None
         self.knowledge = knowledge or ConsensusRetrieval(serialization_dir=serialization_dir)
-        self._coreference = coreference or RuleResolver()
-        self._spacy_model = spacy_model
-        self._nouns = lexicon.person_nouns(person_nouns or ())
+        self.coreference = coreference or RuleResolver()
+        self.spacy_model = spacy_model
+        self._nouns = lexicon.person_nouns(tuple(person_nouns or ()))
         self._cache = Cache()
         if serialization_dir:
-            pins.record_or_compare(serialization_dir, self._versions())
+            versions = {"the scene rules": self._rules, "the relations": " ".join(self.relations)}
+            with suppress(MissingResourceError):  # Stored scenes need no spaCy model.
+                versions["the spaCy model"] = parsing.pipeline_version(spacy_model)
+                versions["the coreference resolver"] = self.coreference.fingerprint() or "unknown"
+            pins.record_or_compare(serialization_dir, versions)
 
-    def _versions(self) -> dict[str, str]:
-        versions = {
-            "the scene rules": _rules_version()[:8],
-            "the relations": " ".join(self.relations),
-        }
-        with suppress(MissingResourceError):  # Stored scenes need no spaCy model.
-            versions["the spaCy model"] = parsing.pipeline_version(self._spacy_model)
-            versions["the coreference resolver"] = self._coreference.fingerprint() or "unknown"
-        return versions
-
-    def restore(self, passage: str | Sequence[str]) -> Scene:
+    def restore(self, passage: str | Sequence[str], detail: Detail | None = None) -> Scene:
         """A list of sentences gives one event each."""
         record = Record.from_json({"passage": passage}, needs_choices=False)
-        return self._restore_all([record])[0]
+        return self._passages([record], detail or Detail())[record.passage]
 
-    def add_scenes(self, records: Iterable[Record]) -> Iterator[Record]:
-        """The records in order, in batches. One that has a scene keeps it."""
-        for batch in constrained_batches(
-            records, _CHARACTERS_AT_ONCE, get_len=lambda record: len(record.text), strict=False
-        ):
-            scenes = iter(self._restore_all([r for r in batch if r.scene is None]))
-            yield from (r if r.scene is not None else r.with_scene(next(scenes)) for r in batch)
+    def add_scenes(
+        self, records: Iterable[Record], detail: Detail | None = None
+    ) -> Iterator[Record]:
+        return chain.from_iterable(self.in_batches(records, detail or Detail()))
 
-    def _restore_all(self, records: Sequence[Record]) -> list[Scene]:
-        if not records:
-            return []
-        passages = [record.passage for record in records]
-        origins = {record.passage: record.origin for record in reversed(records)}
-        keys = {passage: digest(self._fingerprint, passage) for passage in passages}
-        stored = self._cache.get(keys.values()) if self._fingerprint else {}
-        scenes = {
-            passage: Scene.from_json(json.loads(stored[key]), passage_text(passage))
-            for passage, key in keys.items()
-            if key in stored
+    def in_batches(self, records: Iterable[Record], detail: Detail) -> Iterator[list[Record]]:
+        """The records in order. One that has a scene keeps it, and gains only choices it lacks."""
+        scenes: dict[Passage, Scene] = {}
+        for batch in constrained_batches(records, _CHARACTERS_AT_ONCE, get_len=_size, strict=False):
+            # A passage's questions may go on from the last batch.
+            scenes = {r.passage: scenes[r.passage] for r in batch if r.passage in scenes}
+            new = [r for r in batch if r.scene is None and r.passage not in scenes]
+            scenes |= self._passages(new, detail)
+            ready = [r if r.scene else r.with_scene(scenes[r.passage]) for r in batch]
+            yield self._with_choices(ready, detail) if detail.choices else ready
+
+    def _passages(self, records: Sequence[Record], detail: Detail) -> dict[Passage, Scene]:
+        def draft(record: Record, parse: parsing.Parse) -> list[Draft]:
+            check_events(len(parse.events), f'{record.origin}: "passage"')
+            return list(Drafter(parse, self._nouns, self.coreference).events())
+
+        firsts = list({record.passage: record for record in reversed(records)}.values())[::-1]
+        jobs = [_Job(record.passage, "", partial(draft, record)) for record in firsts]
+        made = zip(firsts, self._run(jobs, detail), strict=True)
+        return {record.passage: Scene(events, origin=self._origin) for record, events in made}
+
+    def _with_choices(self, records: Sequence[Record], detail: Detail) -> list[Record]:
+        def draft(cast: list[Member], parse: parsing.Parse) -> list[Draft]:
+            return [Drafter(parse, self._nouns, self.coreference).choice(cast)]
+
+        jobs, choices, casts = [], [], {}
+        for record in records:
+            assert record.scene is not None
+            brought = {choice.text: choice for choice in record.scene.choices}
+            choices.append([brought.get(text) for text in record.choice_texts])
+            for text, choice in zip(record.choice_texts, choices[-1], strict=True):
+                if choice is None:
+                    if id(record.scene) not in casts:
+                        cast = find_cast(record.scene.events)
+                        casts[id(record.scene)] = digest(repr(cast)), partial(draft, cast)
+                    jobs.append(_Job(_sentences(record.question, text), *casts[id(record.scene)]))
+        made = chain.from_iterable(self._run(jobs, detail))
+        return [
+            record.with_choices(tuple(choice or next(made) for choice in own))
+            for record, own in zip(records, choices, strict=True)
+        ]
+
+    def _run(self, jobs: Sequence["_Job"], detail: Detail) -> list[tuple[Event, ...]]:
+        """Each job's events, from the cache or newly made."""
+        keys = [digest(self._fingerprint, detail, job.passage, job.context) for job in jobs]
+        by_key = dict(zip(keys, jobs, strict=True))
+        stored = self._cache.get(by_key) if jobs and self._fingerprint else {}
+        events = {
+            key: Scene.from_json(json.loads(value), passage_text(by_key[key].passage)).events
+            for key, value in stored.items()
         }
-        if new := [passage for passage in keys if passage not in scenes]:
-            scenes.update(zip(new, self._make_scenes(new, origins), strict=True))
+        if new := {key: job for key, job in by_key.items() if key not in stored}:
+            parses = parsing.parse(self._pipeline, [job.passage for job in new.values()])
+            drafts = [job.draft(parse) for job, parse in zip(new.values(), parses, strict=True)]
+            known = iter(self.with_knowledge(list(chain.from_iterable(drafts)), detail))
+            for key, own in zip(new, drafts, strict=True):
+                events[key] = tuple(islice(known, len(own)))
             if self._fingerprint:
-                self._cache.put({keys[p]: json.dumps(scenes[p].to_json()).encode() for p in new})
-        return [scenes[passage] for passage in passages]
+                self._cache.put({k: json.dumps(Scene(events[k]).to_json()).encode() for k in new})
+        return [events[key] for key in keys]
+
+    def with_knowledge(self, drafts: Sequence[Draft], detail: Detail) -> list[Event]:
+        """Asks the source about each draft's prompt, and phrases its answers."""
+
+        def asked(draft: Draft) -> Iterator[Query]:
+            for relation in self.relations:
+                if draft.event.person_of(relation) or (detail.absent_people and draft.event.prompt):
+                    yield Query(draft.event.prompt, relation.value)
+
+        queries = list(dict.fromkeys(chain.from_iterable(map(asked, drafts))))
+        given = self.knowledge.weighted_answers(queries, detail.answers) if queries else []
+        answers_to = dict(zip(queries, given, strict=True))
+        events = []
+        for draft in drafts:
+            event, answers = draft.event, {}
+            for query in asked(draft):
+                if said := phrase_answers(query.relation, answers_to[query], *draft.characters):
+                    answers[query.relation] = said
+            knowledge = {r: said[0].text for r, said in answers.items() if event.person_of(r)}
+            answers = answers if detail.answers > 1 else {}
+            events.append(replace(event, knowledge=knowledge, answers=answers))
+        return events
+
+    @cached_property
+    def _rules(self) -> str:
+        """A digest of the code and the word lists that find people and phrase knowledge."""
+        patterns = ("scenes/**/*.py", "scenes/words/*.txt", "knowledge/grammar.py")
+        return digest_files(path for pattern in patterns for path in _PACKAGE.glob(pattern))[:8]
+
+    @cached_property
+    def _knowledge_fingerprint(self) -> str | None:
+        return self.knowledge.fingerprint() if self.relations else "none"
+
+    @cached_property
+    def _origin(self) -> Origin:
+        own = self._knowledge_fingerprint
+        relations = tuple(relation.value for relation in self.relations)
+        return Origin(self.knowledge.name, own and digest(own)[:8], relations, self._rules)
 
     @cached_property
     def _fingerprint(self) -> str | None:
-        knowledge = self.knowledge.fingerprint() if self.relations else "none"
-        coreference = self._coreference.fingerprint()
+        knowledge, coreference = self._knowledge_fingerprint, self.coreference.fingerprint()
         if knowledge is None or coreference is None:
             return None
         return digest(
-            _rules_version(),
-            digest_files([*_PACKAGE.glob("knowledge/*.py"), _PACKAGE / "schema.py"]),
+            self._rules,
+            digest_files([*_PACKAGE.glob("knowledge/*.py"), *_PACKAGE.glob("schema/*.py")]),
             [version(library) for library in ("spacy", "lemminflect", "transformers")],
-            parsing.pipeline_version(self._spacy_model),
-            [type(part).__qualname__ for part in (self.knowledge, self._coreference)],
+            parsing.pipeline_version(self.spacy_model),
+            [type(part).__qualname__ for part in (self.knowledge, self.coreference)],
             [knowledge, coreference, self.relations, sorted(self._nouns)],
         )
 
     @cached_property
     def _pipeline(self) -> Language:
-        pipeline = parsing.load_pipeline(self._spacy_model)
+        pipeline = parsing.load_pipeline(self.spacy_model)
         if not any("token.dep" in pipeline.get_pipe_meta(n).assigns for n in pipeline.pipe_names):
-            raise SettingsError(f"The spaCy model {self._spacy_model} has no dependency parser.")
+            raise SettingsError(f"The spaCy model {self.spacy_model} has no dependency parser.")
         return pipeline
 
-    def _make_scenes(
-        self, passages: Sequence[Passage], origins: Mapping[Passage, str]
-    ) -> list[Scene]:
-        parses = parsing.parse(self._pipeline, passages)
-        for passage, parse in zip(passages, parses, strict=True):
-            check_events(len(parse.events), f'{origins[passage]}: "passage"')
-        drafts = [list(self._draft(parse)) for parse in parses]
-        queries = list(dict.fromkeys(q for ds in drafts for d in ds for q in self._queries(d)))
-        answers = dict(zip(queries, self.knowledge.answer(queries), strict=True)) if queries else {}
 
-        def finish(draft: _Draft) -> Event:
-            sentences = {
-                query.relation: phrase(query.relation, answers[query] or "", draft.x, draft.y)
-                for query in self._queries(draft)
-            }
-            return replace(draft.event, knowledge={r: s for r, s in sentences.items() if s})
+class _Job(NamedTuple):
+    """A text to restore, a digest of all else that its events depend on, and what drafts them."""
 
-        return [Scene(tuple(map(finish, events))) for events in drafts]
+    passage: Passage
+    context: str
+    draft: Callable[[parsing.Parse], list[Draft]]
 
-    def _queries(self, draft: _Draft) -> list[Query]:
-        return [
-            Query(draft.prompt, relation)
-            for relation in self.relations
-            if (draft.x if relation.startswith("x") else draft.y)
-        ]
 
-    def _draft(self, parse: parsing.Parse) -> Iterator[_Draft]:
-        persons = find_persons(parse.doc, self._nouns)
-        numbers: dict[object, int] = {}
-        clusters = zip(persons, self._coreference.resolve(parse.doc, persons), strict=True)
-        entities = {person: numbers.setdefault(key, len(numbers)) for person, key in clusters}
-        characters = name_characters(persons, entities)
-        starting_at: dict[int, list[Person]] = {}
-        for person in persons:
-            starting_at.setdefault(person.words.start, []).append(person)
-        public: dict[int, int] = {}  # Entities count from 0 in the order that they take a role.
+def _size(record: Record) -> int:
+    return len(record.text) + sum(map(len, record.choice_texts))
 
-        def mention(person: Person | None) -> Mention | None:
-            if person is None:
-                return None
-            start, end = parse.span(person.words)
-            name, number = characters[entities[person]].name, entities[person]
-            number = public.setdefault(number, len(public))
-            return Mention(parse.text[start:end], (start, end), name, number)
 
-        for (start, end), sentence in parse.events:
-            present = [person for token in sentence for person in starting_at.get(token.i, ())]
-            roles = assign_roles(sentence, present, entities)
-            yield _Draft(
-                Event(
-                    parse.text[start:end], (start, end), mention(roles[0]), mention(roles[1]), {}
-                ),
-                write_event(sentence, present, entities, *roles),
-                *(characters[entities[role]] if role else None for role in roles),
-            )
+def _sentences(question: str, text: str) -> tuple[str, ...]:
+    """A question is a sentence of its own, unless the choice completes it."""
+    question = question.lstrip()
+    if question.rstrip().endswith(("?", ".", "!", ":")):
+        return question, text[len(question) + 1 :]
+    return (text,)

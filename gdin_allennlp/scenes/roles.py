@@ -6,7 +6,7 @@ from spacy.tokens import Span as Words
 from spacy.tokens import Token
 
 from gdin_allennlp.scenes.lexicon import is_verb_of
-from gdin_allennlp.scenes.person import SUBJECTS, Person, first_in_list
+from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person, first_in_list
 
 
 def assign_roles(

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.storage.cache import digest
 from gdin_allennlp.storage.files import write_whole
 
-ARCHIVE_VERSION = 1
+ARCHIVE_VERSION = 2
 ARCHIVE_FOLDER = "gdin"
 """The folder of a training run that goes into its archive."""
 _HIDDEN_FILES = shutil.ignore_patterns(".*")
@@ -35,18 +36,24 @@ def encoder_hash(name: str) -> str:
     return copy[1] if copy else hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
+def carry(target: Path, write: Callable[[Path], object]) -> None:
+    """Has `write` make a folder, which takes its place in the run only when it is whole."""
+    if not target.exists():
+        target.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(".partial", dir=target.parents[1]) as partial:
+            write(Path(partial) / target.name)
+            with suppress(OSError):  # Another process of this run was first.
+                (Path(partial) / target.name).rename(target)
+
+
 def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:
     """A model in a local folder travels in the archive. Returns the name or folder to load."""
     if serialization_dir is None:
         return name
     carried = carried_path(serialization_dir, kind, name)
     if is_training(serialization_dir):
-        if Path(name).is_dir() and not carried.exists():
-            with tempfile.TemporaryDirectory(dir=serialization_dir) as partial:
-                copy = shutil.copytree(name, Path(partial) / kind, ignore=_HIDDEN_FILES)
-                carried.parent.mkdir(exist_ok=True)
-                with suppress(OSError):  # Another process of this run was first.
-                    Path(copy).rename(carried)
+        if Path(name).is_dir():
+            carry(carried, lambda copy: shutil.copytree(name, copy, ignore=_HIDDEN_FILES))
         return str(carried) if carried.exists() else name
     if not carried.exists():
         return name
@@ -56,19 +63,15 @@ def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:
     return shutil.copytree(carried, kept, dirs_exist_ok=True)
 
 
-def is_ours(serialization_dir: str | Path) -> bool:
-    return (Path(serialization_dir) / ARCHIVE_FOLDER / "format.json").exists()
-
-
-def mark_or_check_version(serialization_dir: str | Path) -> None:
+def mark_or_check_version(serialization_dir: str | Path) -> int:
     path = Path(serialization_dir) / ARCHIVE_FOLDER / "format.json"
-    if path.exists():
-        version = json.loads(path.read_text())["version"]
-        if version > ARCHIVE_VERSION:
-            raise SettingsError(
-                f"The archive has format {version}, but this release reads up to "
-                f"{ARCHIVE_VERSION}. Upgrade gdin-allennlp."
-            )
-    elif is_training(serialization_dir):
+    if not path.exists() and is_training(serialization_dir):
         with write_whole(path) as stream:
             json.dump({"version": ARCHIVE_VERSION}, stream)
+    version = json.loads(path.read_text())["version"] if path.exists() else ARCHIVE_VERSION
+    if version > ARCHIVE_VERSION:
+        raise SettingsError(
+            f"The archive has format {version}, but this release reads up to {ARCHIVE_VERSION}. "
+            "Upgrade gdin-allennlp."
+        )
+    return version

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gdin_allennlp.errors import InputError, OutputError
+from gdin_allennlp.schema import is_unicode
 
 STDIN = "-"
 MAX_LINE_CHARACTERS = 20_000_000
@@ -51,15 +52,6 @@ def read_lines(path: str | Path, name: str | None = None) -> Iterator[str]:
                 yield line
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def is_unicode(text: str) -> bool:
-    """False if the text holds an undecoded byte or half of a surrogate pair."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 @contextmanager

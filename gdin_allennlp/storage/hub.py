@@ -1,5 +1,7 @@
 """The one loader of Hugging Face models, from the hub or from a folder."""
 
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,10 +11,33 @@ from typing import Any
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
 
-from gdin_allennlp.compat.quiet import quiet_loading
 from gdin_allennlp.errors import MissingResourceError
 from gdin_allennlp.storage.cache import digest_files
+
+# A checkpoint's own head is always left over, and the pooler is never used.
+_A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    message = record.getMessage()
+    if "LOAD REPORT" in message:
+        return bool(_A_WEIGHT_IS_LOST.search(message))
+    return "so we will NOT tie them" not in message
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """No bar for reading weights, and a report only if some are missing. Downloads keep theirs."""
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(_is_news)
+    had_bars, transformers_logging._tqdm_active = transformers_logging._tqdm_active, False
+    try:
+        yield
+    finally:
+        transformers_logging._tqdm_active = had_bars
+        logger.removeFilter(_is_news)
 
 
 @dataclass(frozen=True)

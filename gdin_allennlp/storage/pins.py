@@ -7,24 +7,42 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, carried_path, is_training
+from gdin_allennlp.storage.archive import ARCHIVE_FOLDER, carried_path, carry, encoder_hash
 from gdin_allennlp.storage.files import write_whole
 from gdin_allennlp.storage.hub import Checkpoint
 
 logger = logging.getLogger(__name__)
 
-_run: ContextVar[str | Path | None] = ContextVar("run", default=None)
+
+class _Run(NamedTuple):
+    folder: Path
+    is_training: bool
+
+
+_run: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 
 @contextmanager
-def kept_in(serialization_dir: str | Path | None) -> Iterator[None]:
+def kept_in(serialization_dir: str | Path, is_training: bool) -> Iterator[None]:
     """What is built in this block belongs to that run. AllenNLP's own parts are not told."""
-    token = _run.set(serialization_dir)
+    token = _run.set(_Run(Path(serialization_dir), is_training))
     try:
         yield
     finally:
         _run.reset(token)
+
+
+def is_ours() -> bool:
+    """Whether a part of ours has been built for the current run."""
+    run = _run.get()
+    return run is not None and (run.folder / ARCHIVE_FOLDER).is_dir()
+
+
+def is_loading() -> bool:
+    run = _run.get()
+    return run is not None and not run.is_training
 
 
 def pinned(name: str, revision: str | None = None) -> Checkpoint:
@@ -32,10 +50,26 @@ def pinned(name: str, revision: str | None = None) -> Checkpoint:
     asked, run = Checkpoint(name, revision), _run.get()
     if run is None or asked.is_local:
         return asked
-    path = carried_path(run, "revision", f"{name}@{revision or 'main'}").with_suffix(".json")
-    if not path.exists() and is_training(run):
+    path = carried_path(run.folder, "revision", f"{name}@{revision or 'main'}").with_suffix(".json")
+    if not path.exists() and run.is_training:
         _write(path, {"model": name, "revision": asked.version()})
     return Checkpoint(name, json.loads(path.read_bytes())["revision"]) if path.exists() else asked
+
+
+def pinned_encoder(name: str, revision: str | None = None) -> Checkpoint:
+    """Of a local encoder, the run carries the config and the tokenizer. It has the weights."""
+    encoder, run = pinned(name, revision), _run.get()
+    if run is None:
+        return encoder
+
+    def save(copy: Path) -> None:
+        encoder.config().save_pretrained(copy)
+        encoder.tokenizer().save_pretrained(copy)
+
+    carried = run.folder / ARCHIVE_FOLDER / f"transformer-{encoder_hash(name)}"
+    if run.is_training and encoder.is_local:
+        carry(carried, save)
+    return Checkpoint(str(carried)) if carried.is_dir() and not run.is_training else encoder
 
 
 def record_or_compare(serialization_dir: str, versions: Mapping[str, str]) -> None:
@@ -50,7 +84,7 @@ def record_or_compare(serialization_dir: str, versions: Mapping[str, str]) -> No
         ]
         if changes:
             _warn_once(serialization_dir, " and ".join(changes))
-    elif is_training(serialization_dir):
+    elif not is_loading():
         _write(path, versions)
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 
-from gdin_allennlp.data.record_reader import open_records, split_share
+from gdin_allennlp.data.readers import split_share
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.formats.columns import ColumnMap
+from gdin_allennlp.formats.record_file import open_records
 
 logger = logging.getLogger(__name__)
 

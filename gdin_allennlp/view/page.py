@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from gdin_allennlp.predictions import Prediction
 from gdin_allennlp.schema import Record
-from gdin_allennlp.view.graph import draw
-from gdin_allennlp.view.text import colours, escape
+from gdin_allennlp.schema.markup import colours, escape
+from gdin_allennlp.schema.prediction import Prediction
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _KEY = (
@@ -65,12 +64,12 @@ def _body(record: Record, prediction: Prediction | None, is_unread: bool) -> str
         parts.append(f'<p class="question">{escape(record.question)}</p>')
     if record.choices:
         parts.append(f"<table>{''.join(_choices(record, prediction))}</table>")
-    if record.fields.get("truncated") is True:
+    if prediction and prediction.truncated:
         parts.append('<p class="note">The passage was cut to fit the model.</p>')
     if prediction and is_unread:
         parts.append('<p class="note">The prediction had no scene. This one was restored here.</p>')
     weights = chosen_weights(prediction)
-    return "".join([*parts, f'<div class="graph">{draw(record.scene, weights)}</div>'])
+    return "".join([*parts, f'<div class="graph">{record.scene.to_svg(weights)}</div>'])
 
 
 def _story(record: Record) -> Iterator[str]:

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from allennlp.common import Params
+from allennlp.predictors import Predictor
 
 from tests.support import (
     CONFIGS,
@@ -22,6 +24,8 @@ from tests.support import (
 
 ALLENNLP = Path(sys.executable).with_name("allennlp")
 RECORDS = read_jsonl(STORIES)
+ANSWERS = {"Attr": "kind", "Effect": "smiles", "React": "happy"}
+ANSWERS |= dict.fromkeys(["Intent", "Need", "Want"], "to help")
 TRANSFORMER_CONFIGS = sorted(
     f"{path.parent.name}/{path.stem}"
     for path in CONFIGS.glob("*/*.jsonnet")
@@ -53,6 +57,7 @@ def test_a_prediction_is_its_record_plus_the_answer_and_the_scene(archive, tmp_p
             "xEffect": "Mia searches the house",
             "xAttr": "Mia is forgetful",
         },
+        "prompt": "PersonX lost PersonX's keys",
     }
 
 
@@ -92,8 +97,8 @@ def test_a_moved_archive_predicts_the_same_in_another_process(tiny_encoder, tmp_
 
 def test_an_archive_of_a_later_format_is_refused(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
-    assert json.loads((tmp_path / "gdin/format.json").read_text()) == {"version": 1}
-    (tmp_path / "gdin/format.json").write_text('{"version": 2}')
+    assert json.loads((tmp_path / "gdin/format.json").read_text()) == {"version": 2}
+    (tmp_path / "gdin/format.json").write_text('{"version": 3}')
     assert "Upgrade gdin-allennlp" in failure(run_allennlp, "predict", tmp_path, STORIES)
 
 
@@ -132,7 +137,30 @@ def test_training_says_when_it_ends_at_chance(tiny_encoder, tmp_path, learns):
 
 @pytest.mark.parametrize("name", TRANSFORMER_CONFIGS)
 def test_every_shipped_config_trains(tiny_encoder, tmp_path, name):
-    config = small_config(tiny_encoder(), name)
-    config["trainer"]["num_epochs"] = 1
-    assert train(config, tmp_path / "run").exists()
+    """Only the files, and the widths of the pretrained models, are not the config's own."""
+    config = Params.from_file(CONFIGS / f"{name}.jsonnet").as_dict(quiet=True)
+    builder, model = config["dataset_reader"]["instance_builder"], config["model"]
+    assert builder["model_name"] == model["embedder"]["model_name"]
+    family = next((f for f in ("roberta", "gpt") if f in builder["model_name"]), "bert")
+    encoder = tiny_encoder(family.replace("gpt", "gpt2"))
+    builder["model_name"] = model["embedder"]["model_name"] = encoder
+    if "knowledge_encoder" in builder:
+        builder["knowledge_encoder"] = encoder
+    relations = builder.get("restorer", {}).get("relations", [])
+    if relations:
+        source = builder["restorer"]["knowledge"]
+        base = tmp_path / "base.tsv"
+        base.write_text("".join(f"PersonX waves\t{r}\t{ANSWERS[r[1:]]}\n" for r in relations))
+        kind = "retrieval" if source["type"] == "comet" else source["type"]
+        builder["restorer"]["knowledge"] = {"type": kind, "path": str(base)}
+        if kind == "retrieval":  # The matcher's `dim` must be that of its real embedder.
+            builder["restorer"]["knowledge"]["embedder"] = tiny_encoder()
+    model.pop("initializer", None)
+    config.update(train_data_path=str(STORIES), validation_data_path=str(STORIES))
+    config["trainer"].update(num_epochs=1, cuda_device=-1)
+    predictor = Predictor.from_path(train(config, tmp_path / "run"))
     assert 0 < json.loads((tmp_path / "run/metrics.json").read_text())["training_loss"] < 20
+    prediction = predictor.predict("Mia thanked Raj.", ["He smiled.", "He left."])
+    events = prediction.get("scene", {"events": [{"knowledge": {}}]})["events"]
+    assert list(events[0]["knowledge"]) == relations
+    assert ("event_weights" in prediction) == bool(model.keys() & {"scene_encoder", "matcher"})

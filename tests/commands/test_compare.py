@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gdin_allennlp.comparison import difference, mcnemar
+from gdin_allennlp.commands.significance import difference, mcnemar
 from tests.support import STORIES, failure, predict, run_gdin, write_jsonl
 
 

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from gdin_allennlp.data.record_reader import RecordReader
+from gdin_allennlp.data.readers import RecordReader
 from tests.support import ROOT, STRAY, failure, run_allennlp, small_config, train, write_jsonl
 
 

@@ -11,10 +11,10 @@ import pytest
 import torch
 from allennlp.training import gradient_descent_trainer
 
-from gdin_allennlp.compat import checkpoints
 from gdin_allennlp.knowledge import ConsensusRetrieval
-from gdin_allennlp.models.gdin_mc import GdinMultipleChoice
+from gdin_allennlp.models.multiple_choice import MultipleChoice
 from gdin_allennlp.scenes import restorer
+from gdin_allennlp.training import checkpointer
 from tests.support import (
     STORIES,
     failure,
@@ -92,8 +92,8 @@ def undisturbed(config, tmp_path_factory):
 def recover(config, folder, undisturbed):
     """The number of steps that it takes to end where an undisturbed run does."""
     assert not (folder / "run/model.tar.gz").exists()
-    choose = GdinMultipleChoice._choose
-    with mock.patch.object(GdinMultipleChoice, "_choose", autospec=True, side_effect=choose) as spy:
+    choose = MultipleChoice._choose
+    with mock.patch.object(MultipleChoice, "_choose", autospec=True, side_effect=choose) as spy:
         archive = train(config, folder / "run", "--recover")
     for old, new in zip(undisturbed, predict(archive, STORIES, folder / "out"), strict=True):
         assert new["probs"] == pytest.approx(old["probs"], abs=1e-4)
@@ -104,10 +104,10 @@ def recover(config, folder, undisturbed):
 @pytest.mark.parametrize(
     ("owner", "name", "calls", "steps_left"),
     [
-        (GdinMultipleChoice, "_choose", 1, 4),
-        (GdinMultipleChoice, "_choose", 4, 2),
-        (checkpoints, "_save", 3, 2),
-        (checkpoints, "_save", 4, 2),
+        (MultipleChoice, "_choose", 1, 4),
+        (MultipleChoice, "_choose", 4, 2),
+        (checkpointer, "_save", 3, 2),
+        (checkpointer, "_save", 4, 2),
         (gradient_descent_trainer.Checkpointer, "save_checkpoint", 2, 0),
         (tarfile.TarFile, "add", 2, 0),
     ],
@@ -143,10 +143,12 @@ def restore(archive, tmp_path, empty_cache, monkeypatch):
 
 
 def test_killed_restoring_keeps_its_finished_scenes_and_leaves_no_output(restore, tmp_path):
-    killed_after(ConsensusRetrieval, "answer", 4, restore)
+    killed_after(ConsensusRetrieval, "weighted_answers", 4, restore)
     assert not (tmp_path / "out.jsonl").exists()
-    answer = ConsensusRetrieval.answer
-    with mock.patch.object(ConsensusRetrieval, "answer", autospec=True, side_effect=answer) as spy:
+    answer = ConsensusRetrieval.weighted_answers
+    with mock.patch.object(
+        ConsensusRetrieval, "weighted_answers", autospec=True, side_effect=answer
+    ) as spy:
         restore()
     assert spy.call_count == 2 and len(read_jsonl(tmp_path / "out.jsonl")) == 20
 
@@ -154,7 +156,7 @@ def test_killed_restoring_keeps_its_finished_scenes_and_leaves_no_output(restore
 def test_restoring_on_a_full_disk_keeps_the_earlier_output(restore, tmp_path):
     write_jsonl(tmp_path / "out.jsonl", ["earlier"])
     with mock.patch("gdin_allennlp.commands.restore.load_restorer") as load:
-        load.return_value = restorer.SceneRestorer(relations=[]), None
+        load.return_value = restorer.SceneRestorer(relations=[]), None, None
         assert "out.jsonl cannot be written" in on_a_full_disk(50_000, tmp_path, restore)
     assert read_jsonl(tmp_path / "out.jsonl") == ["earlier"] and not list(
         tmp_path.glob("*.partial")
@@ -164,6 +166,6 @@ def test_restoring_on_a_full_disk_keeps_the_earlier_output(restore, tmp_path):
 def test_two_runs_on_one_cache_agree_and_fill_it(restore, tmp_path):
     processes = [start(lambda name=name: restore(name)) for name in "ab"]
     assert [exit_code(process) for process in processes] == [0, 0]
-    with mock.patch.object(ConsensusRetrieval, "answer", side_effect=AssertionError):
+    with mock.patch.object(ConsensusRetrieval, "weighted_answers", side_effect=AssertionError):
         restore("c")
     assert read_jsonl(tmp_path / "a") == read_jsonl(tmp_path / "b") == read_jsonl(tmp_path / "c")

@@ -62,7 +62,7 @@ def test_a_scene_that_a_record_has_is_kept(tmp_path, settings):
 def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, settings):
     (tmp_path / "out").mkdir()
     output = write_jsonl(tmp_path / "out" / "scenes.jsonl", ["earlier"])
-    with mock.patch.object(ConsensusRetrieval, "answer", side_effect=KeyboardInterrupt):
+    with mock.patch.object(ConsensusRetrieval, "weighted_answers", side_effect=KeyboardInterrupt):
         assert failure(run_gdin, "restore", STORIES, "-o", output, "--config", settings) == "130"
     assert list(output.parent.iterdir()) == [output]
     assert read_jsonl(output) == ["earlier"]
@@ -72,7 +72,7 @@ def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, settings):
     ("config", "cause"),
     [
         ("{ spacy_model: 'en_absent' }", "gdin setup --spacy-model en_absent"),
-        ("{ relations: ['yEffect'] }", "yEffect, which is none of"),
+        ("{ relations: ['yEffect'] }", "'yEffect' is not a valid Relation"),
         ("{ knowlege: {} }", "knowlege"),
         ("{ relations: ", "STATIC ERROR"),
         (f"import {json.dumps(str(CONFIGS / 'jsonl/minilm_lm.jsonnet'))}", "uses no scenes"),
@@ -89,3 +89,13 @@ def test_running_text_with_too_many_sentences_is_refused_with_its_line(tmp_path,
     source = write_jsonl(tmp_path / "in.jsonl", [{"passage": "Hi."}, {"passage": "Go! " * 5001}])
     message = failure(run_gdin, "restore", source, "-o", tmp_path / "out", "--config", settings)
     assert 'line 2: "passage" has 5,001 sentences, over the limit' in message
+
+
+def test_replace_restores_the_scenes_that_a_file_has(tmp_path, settings):
+    record = {"passage": "Al ran.", "scene": {"events": []}, "event_weights": [], "probs": []}
+    source = write_jsonl(tmp_path / "in.jsonl", [record])
+    run_gdin("restore", source, "-o", tmp_path / "out", "--config", settings, "--replace")
+    (restored,) = read_jsonl(tmp_path / "out")
+    assert list(restored) == ["passage", "probs", "scene"] and len(restored["scene"]["events"]) == 1
+    origin = restored["scene"]["origin"]
+    assert (origin["source"], origin["relations"][0]) == ("retrieval", "xIntent")

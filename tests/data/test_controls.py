@@ -47,7 +47,7 @@ def test_with_the_scene_vector_zeroed_the_scene_changes_nothing(archive, plain):
 
 def test_choices_only_hides_the_passage(tiny_encoder):
     builder = PassageBuilder(tiny_encoder(), choices_only=True)
-    one, other = (builder.build(Record.from_json({**KEYS, "passage": p})) for p in ("A.", "B c."))
+    one, other = builder.instances(Record.from_json({**KEYS, "passage": p}) for p in ("A.", "B c."))
     assert one["tokens"].human_readable_repr() == other["tokens"].human_readable_repr()
 
 

@@ -32,6 +32,8 @@ def test_missing_knowledge_leaves_no_gap(kept, opening):
 
 def test_the_transformer_reads_the_flat_text(tiny_encoder, restorer):
     builder = FlatTextBuilder(tiny_encoder(), restorer=restorer)
-    instance = builder.build(Record.from_json({"passage": "I ran.", "choices": ["Yes", "No"]}))
+    (instance,) = builder.instances(
+        [Record.from_json({"passage": "I ran.", "choices": ["Yes", "No"]})]
+    )
     text = builder._word_pieces._tokenizer.decode(instance["tokens"].human_readable_repr()[0])
     assert text == "[CLS] i am kind, and wanted to help. i ran. i get tired. [SEP] yes [SEP]"

@@ -3,7 +3,7 @@ from allennlp.common import Params
 from allennlp.data import DatasetReader
 from allennlp.data.data_loaders import MultiProcessDataLoader
 
-from gdin_allennlp.data.scene_graph_field import SceneGraphField
+from gdin_allennlp.data.scene_graph import SceneGraphField
 from gdin_allennlp.errors import InputError
 from tests.support import FIXTURES, STORIES, read_jsonl, small_config, write_jsonl
 
@@ -18,7 +18,7 @@ def reader(tiny_encoder):
 
 
 def ids(instances):
-    return [instance["metadata"]["record"]["id"] for instance in instances]
+    return [instance["metadata"]["record"].fields["id"] for instance in instances]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gdin_allennlp.data.instance_builders import PassageBuilder
-from gdin_allennlp.data.record_reader import RecordReader
-from gdin_allennlp.data.shares import shard, split
+from gdin_allennlp.data.readers import RecordReader
+from gdin_allennlp.data.shares import Share, shard
 from gdin_allennlp.schema import Record
 from tests.support import predict, small_config, train, write_jsonl
 
@@ -29,7 +29,7 @@ def records(passages):
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=60), st.integers(1, 5))
 def test_shards_are_even_hold_each_record_once_and_keep_passages_whole(passages, count):
     whole = records(passages)
-    shards = [list(shard(whole, whole, own, count)) for own in range(count)]
+    shards = [list(shard(whole, own, count)) for own in range(count)]
     assert sorted(r.fields["id"] for part in shards for r in part) == list(range(len(whole)))
     sizes, worth = Counter(r.text for r in whole), -(-len(whole) // count)
     assert max(map(len, shards)) - min(map(len, shards)) <= min(max(sizes.values()), worth)
@@ -43,20 +43,20 @@ def test_workers_read_all_of_max_instances_though_their_shards_differ(tiny_encod
     reader, read = RecordReader(PassageBuilder(tiny_encoder()), max_instances=8), []
     for number in range(2):
         reader._set_worker_info(WorkerInfo(2, number))
-        read += [instance["metadata"]["record"]["id"] for instance in reader.read(path)]
+        read += [instance["metadata"]["record"].fields["id"] for instance in reader.read(path)]
     assert sorted(read) == list(range(8))
 
 
 @given(st.sets(st.integers(0, 999), min_size=5, max_size=12), st.integers(0, 9))
 def test_even_a_small_file_has_two_sides(passages, seed):
     whole = records([*passages, *passages])
-    kept, held = ({r.text for r in split(whole, side, 0.1, seed)} for side in (False, True))
+    kept, held = ({r.text for r in Share(whole, side, 0.1, seed)} for side in (False, True))
     assert kept and held and not kept & held and len(kept | held) == len(passages)
 
 
 def test_the_share_and_the_seed_choose_the_passages():
     whole = records(range(2000))
-    one, other = ({r.text for r in split(whole, True, 0.25, seed)} for seed in (0, 1))
+    one, other = ({r.text for r in Share(whole, True, 0.25, seed)} for seed in (0, 1))
     assert len(one) == pytest.approx(500, abs=60) and len(one & other) == pytest.approx(125, abs=50)
 
 

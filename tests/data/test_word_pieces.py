@@ -18,7 +18,7 @@ def join(pieces, passage, choices=("Yes.", "No, not at all.")):
 
 
 def graph(builder, passage):
-    instance = builder.build(record(passage))
+    (instance,) = builder.instances([record(passage)])
     field = instance["scene"]
     return instance, field.batch_tensors([field.as_tensor(field.get_padding_lengths())])
 

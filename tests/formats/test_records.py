@@ -215,7 +215,7 @@ def test_a_tsv_that_quotes_nothing_has_a_record_on_each_line(tmp_path, passages)
         (json.dumps({**GOOD, "choices": "a|b"}), '"choices" must be a list'),
         (json.dumps({**GOOD, "label": 2}), "Labels count from 0"),
         (json.dumps({**GOOD, "label": True}), '"label" is true'),
-        (json.dumps({**GOOD, "scene": {"version": 2, "events": []}}), "Upgrade gdin-allennlp"),
+        (json.dumps({**GOOD, "scene": {"version": 3, "events": []}}), "Upgrade gdin-allennlp"),
         (json.dumps({**GOOD, "scene": {"events": [{"span": [0, 99]}]}}), "inside the passage"),
         (json.dumps({**GOOD, "scene": {"events": [{"span": [0, 2], "text": "Bo"}]}}), 'has "Al"'),
     ],
@@ -244,13 +244,14 @@ def test_a_bad_record_is_named_by_file_line_and_cause(tmp_path, line, cause):
         (b'passage,choices\n"' + b"Al ran. " * 20_000 + b'",[]', "over the limit of 100,000"),
         (b"passage,choice 1,choice 2,choice 4\nAl ran.,a,b,c", "choice 4 skip or repeat"),
         (b"passage,Frage,choice 1,choice 2\nAl ran.,Why?,a,b", 'Add {"question": "Frage"}'),
+        (b"passage,Q,choice 1,choice 2\nAl ran.,Pick the ending,a,b", '"Q" seems to hold'),
         (b"passage,choices,context,question,answer0,answer1\n", "our records or of CosmosQA"),
         (
             b"My quiz\nStory,A,B,Answer\nAl ran.,a,b,A",
             r'line 2: the columns are Story, A, B, Answer,.*"choices": \["A", "B"\]',
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_table_is_named_with_its_cause(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)

@@ -4,6 +4,7 @@ import torch
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge import KnowledgeRegression, Query, regression_training
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
+from gdin_allennlp.knowledge.grammar import standard_form
 from gdin_allennlp.knowledge.triples import read_triples
 from gdin_allennlp.schema import RELATIONS
 from gdin_allennlp.storage.hub import Checkpoint
@@ -31,22 +32,21 @@ def test_an_event_gets_the_answers_of_one_like_it(source):
     assert source.answer([]) == []
 
 
-def test_an_answers_vector_is_measured_from_the_mean_answer(source):
+def test_the_mean_answer_is_the_bases(source):
     answers = ["forgetful", "caring", "athletic", "clumsy", "kind"]
     vectors = SentenceEmbedder(Checkpoint(MINILM)).embed(answers)
-    expected = torch.nn.functional.normalize(vectors - vectors.mean(0))
-    assert torch.allclose(source.vectors_of_answers(answers, "xAttr"), expected, atol=1e-3)
+    assert torch.allclose(source.mean_answer("xAttr"), vectors.mean(0), atol=1e-3)
 
 
-def test_training_brings_the_vectors_to_those_of_the_answers(tiny):
-    events, _, answers = zip(
-        *(t for t in read_triples([KNOWLEDGE]) if t[1] == "xAttr"), strict=True
-    )
-    before, after = (
-        (one.vectors(events, ["xAttr"])[:, 0] * one.vectors_of_answers(answers, "xAttr")).sum(1)
-        for one in (tiny(epochs=0), tiny(epochs=150, lr=0.01))
-    )
-    assert before.mean() < 0.8 and after.min() > 0.9
+def test_training_brings_each_event_to_its_own_answers(tiny):
+    triples = list(read_triples([KNOWLEDGE]))
+    queries = [Query(event, relation) for event, relation, _ in triples]
+
+    def wrong(source):
+        given = zip(source.answer(queries), triples, strict=True)
+        return sum(answer != standard_form(relation, own) for answer, (_, relation, own) in given)
+
+    assert wrong(tiny(epochs=0)) > wrong(tiny(epochs=150, lr=0.01)) == 0
 
 
 def test_a_seed_gives_the_same_weights_and_leaves_the_callers_random_numbers(tiny, empty_cache):
@@ -60,9 +60,10 @@ def test_a_seed_gives_the_same_weights_and_leaves_the_callers_random_numbers(tin
 
 
 def test_a_base_is_learnt_once_and_again_when_it_changes(tiny, tmp_path, monkeypatch):
-    expected = tiny().vectors(["PersonX sings"], RELATIONS)
+    queries = [Query("PersonX sings", relation) for relation in RELATIONS]
+    expected = tiny().weighted_answers(queries, 3)
     monkeypatch.setattr(regression_training, "train", lambda *_: 1 / 0)
-    assert torch.equal(tiny().vectors(["PersonX sings"], RELATIONS), expected)
+    assert tiny().weighted_answers(queries, 3) == expected
     changed = tmp_path / "base.tsv"
     changed.write_text(KNOWLEDGE.read_text().replace("clumsy", "careless"))
     with pytest.raises(ZeroDivisionError):

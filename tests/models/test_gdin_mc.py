@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from gdin_allennlp.predictors.choice import ChoicePredictor
+from gdin_allennlp.models.predictor import ChoicePredictor
 from gdin_allennlp.schema import RELATIONS
 from tests.support import STORIES, failure, read_jsonl, small_config, train
 
@@ -178,7 +178,9 @@ def test_the_order_of_the_restorers_relations_changes_nothing(tiny_encoder, vari
     answers = []
     for relations in (RELATIONS, RELATIONS[::-1]):
         config = small_config(tiny_encoder(), f"story_cloze/minilm_{variant}")
-        config["dataset_reader"]["instance_builder"]["restorer"]["relations"] = list(relations)
+        config["dataset_reader"]["instance_builder"]["restorer"]["relations"] = list(
+            map(str, relations)
+        )
         reader, model = build(config)
         answers.append(model(**tensors(reader, model, RECORDS))["probs"])
     torch.testing.assert_close(*answers)

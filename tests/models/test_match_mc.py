@@ -1,13 +1,17 @@
 import copy
 import json
 import shutil
+from unittest import mock
 
 import pytest
 import torch
+from allennlp.data import Batch
 from allennlp.predictors import Predictor
 
-from gdin_allennlp.data.knowledge_match import anonymous
 from gdin_allennlp.knowledge import regression_training
+from gdin_allennlp.knowledge.embedder import SentenceEmbedder
+from gdin_allennlp.storage.cache import Cache
+from gdin_allennlp.storage.hub import Checkpoint
 from tests.support import (
     KNOWLEDGE,
     STORIES,
@@ -91,30 +95,47 @@ def test_the_two_parts_learn_as_they_would_alone(tiny_encoder, tmp_path):
     )
 
 
-def test_the_models_own_scene_gives_the_same_answer(best, predictor, tmp_path, caplog):
+def test_a_scene_that_is_brought_is_read_and_not_restored_again(best, predictor, tmp_path):
     run_gdin("restore", STORIES, "-o", tmp_path / "scenes.jsonl", "--config", best)
-    again = Predictor.from_path(best).predict_json(read_jsonl(tmp_path / "scenes.jsonl")[1])
-    assert again["probs"] == pytest.approx(predictor.predict_json(SOUP)["probs"], abs=1e-3)
-    assert "other knowledge" not in caplog.text
+    record, other = read_jsonl(tmp_path / "scenes.jsonl")[1], Predictor.from_path(best)
+    with mock.patch.object(Cache, "get", side_effect=AssertionError):
+        again = other.predict_json(record)
+    own = predictor.predict_json(SOUP)
+    assert again["scene"] == own["scene"]
+    assert again["probs"] == pytest.approx(own["probs"], abs=1e-3)
 
 
+def knowledge_of(predictor, record):
+    """Shape: (events and then choices, relations, dim)"""
+    scene = Batch([predictor._json_to_instance(record)]).as_tensor_dict()["scene"]
+    return scene["knowledge"][torch.cat([scene["knowledge_rows"][0], scene["choice_rows"]])]
+
+
+@pytest.mark.parametrize(("part", "row"), [("events", 2), ("choices", 4)])
 @pytest.mark.parametrize("sentence", ["Nina sues the cook", None])
-def test_a_corrected_scene_is_read_as_it_stands(best, sentence, caplog):
-    predictor = Predictor.from_path(best)
-    plain = predictor.predict_json(SOUP)
+def test_a_corrected_scene_is_read_as_it_stands(predictor, part, row, sentence):
+    plain = predictor.predict_json({**SOUP, "choices": ["She smiled.", "She left."]})
     corrected = copy.deepcopy(plain)
-    knowledge = corrected["scene"]["events"][2]["knowledge"]
-    del knowledge["oEffect"]
-    knowledge.update({"oEffect": sentence} if sentence else {})
-    old, new = (predictor._json_to_instance(r).as_tensor_dict() for r in (plain, corrected))
-    changed = (old["event_knowledge"] != new["event_knowledge"]).any(-1)
-    assert changed.nonzero().tolist() == [[2, 2]]
-    assert new["event_knowledge"][2, 2].float().norm() == pytest.approx(
-        1 if sentence else 0, abs=0.01
-    )
+    knowledge = corrected["scene"][part][-1]["knowledge"]
+    del knowledge["xEffect"]
+    knowledge.update({"xEffect": sentence} if sentence else {})
+    old, new = (knowledge_of(predictor, record) for record in (plain, corrected))
+    assert (old != new).any(-1).nonzero().tolist() == [[row, 1]]
+    assert new[row, 1].float().norm() == pytest.approx(1 if sentence else 0, abs=0.01)
     assert predictor.predict_json(corrected)["scene"] == corrected["scene"]
-    assert predictor.predict_json(SOUP) == plain
-    assert caplog.text.count("other knowledge") == 1
+
+
+def test_a_node_is_its_answers_mean_less_the_bases(predictor, tiny_encoder):
+    answers = [{"text": "Hugo is caring", "weight": 3}, {"text": "Hugo is kind", "weight": 1}]
+    person = {"span": [0, 4], "entity": 0}
+    event = {"span": [0, 4], "person_x": person, "answers": {"xAttr": answers}}
+    scene = {"events": [{**event, "knowledge": {"xAttr": "Hugo is caring"}}]}
+    base = SentenceEmbedder(Checkpoint(tiny_encoder())).embed(
+        ["caring", "kind", "forgetful", "athletic", "clumsy"]
+    )
+    expected = torch.nn.functional.normalize(0.75 * base[0] + 0.25 * base[1] - base.mean(0), dim=0)
+    actual = knowledge_of(predictor, {**SOUP, "scene": scene})[0, 3].float()
+    torch.testing.assert_close(actual, expected, atol=1e-2, rtol=0)
 
 
 def test_controls_spoil_the_knowledge_of_the_passage(best, predictor):
@@ -144,13 +165,3 @@ def test_a_source_with_no_vectors_is_refused(best, tmp_path):
     source = {"dataset_reader.instance_builder.restorer.knowledge": {"type": "retrieval"}}
     message = failure(predict, best, STORIES, tmp_path / "out", "-o", json.dumps(source))
     assert 'of the type "regression"' in message
-
-
-def test_names_and_pronouns_become_placeholders(restorer):
-    scene = restorer.restore("Will met Dr. Rao. His mother smiled.")
-    texts = ["Will will thank Dr. Rao.", "His mother heard him!", "Will's Willow is hers"]
-    assert anonymous(texts, scene) == [
-        "PersonX will thank PersonX",
-        "PersonX's mother heard PersonX",
-        "PersonX's Willow is hers",
-    ]

@@ -3,7 +3,7 @@ from math import log
 
 import pytest
 
-from gdin_allennlp.models.sliding_window import stems, window_score, word_distance
+from gdin_allennlp.baselines.sliding_window import stems, window_score, word_distance
 from tests.support import CONFIGS, FIXTURES, STORIES, predict, run_allennlp
 
 PASSAGE = stems("The cats chased a ball; the ball rolled under the red sofa.")

@@ -10,9 +10,9 @@ from allennlp.training.optimizers import Optimizer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gdin_allennlp.data.scene_graph_field import batch_sentences
-from gdin_allennlp.modules.fast_linear import _LinearByConvolution
+from gdin_allennlp.data.scene_graph import Pooling, batch_sentences
 from gdin_allennlp.modules.node_embedder import encode_knowledge
+from gdin_allennlp.storage.devices import _LinearByConvolution
 
 
 @pytest.mark.parametrize("has_bias", [True, False])
@@ -48,7 +48,7 @@ def test_fused_adamw_takes_the_steps_that_adamw_does():
 def test_grouping_by_length_encodes_each_sentence_as_on_its_own(runs, first):
     lengths = sorted(length for length, count in runs for _ in range(count))
     sentences = [tuple(range(n, n + length)) for n, length in enumerate(lengths)]
-    batch = batch_sentences(sentences, first)
+    batch = batch_sentences(sentences, Pooling.FIRST if first else Pooling.LAST)
 
     def transformer(pieces, mask):
         return (pieces + 1000 * (pieces * mask).sum(1, keepdim=True))[..., None]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gdin_allennlp.scenes.characters import Character
-from gdin_allennlp.scenes.phrasing import phrase
+from gdin_allennlp.scenes.phrasing import phrase, unphrase
 from gdin_allennlp.schema import SOCIAL_RELATIONS
 
 I, WE = Character("I"), Character("we", plural=True)  # noqa: E741
@@ -71,8 +71,33 @@ words = st.sampled_from(
 )
 
 
-@given(st.sampled_from(SOCIAL_RELATIONS), st.lists(words, min_size=1, max_size=6).map(" ".join))
-def test_no_placeholder_is_ever_left(relation, answer):
-    sentence = phrase(relation, answer, I, WE) or "I am"
-    assert not re.search(r"(?i)person ?[xy]\b|\b(I|we) (is|gets)\b", sentence)
-    assert sentence.startswith(("I ", "We ", "My ", "Our "))
+USABLE = {"Attr": "kind to", "React": "happy for", "Effect": "smiles at"}
+
+
+@given(st.sampled_from(SOCIAL_RELATIONS), st.lists(words, max_size=5), st.booleans())
+def test_no_placeholder_is_ever_left(relation, rest, starts_well):
+    """An answer that starts well and goes on in plain words must be said."""
+    opening = [USABLE.get(relation[1:], "to wait for")] if starts_well else []
+    sentence = phrase(relation, " ".join([*opening, *rest]), I, WE)
+    if starts_well and not {"'s", "'", "-"} & set(rest):
+        assert sentence is not None
+    if sentence is not None:
+        assert not re.search(r"(?i)person ?[xy]\b|\b(I|we) (is|gets)\b", sentence)
+        assert sentence.startswith(("I ", "We ", "My ", "Our "))
+
+
+@pytest.mark.parametrize(
+    ("relation", "sentence", "expected"),
+    [
+        ("xIntent", "Will wanted to thank Dr. Rao", "to thank PersonY"),
+        ("xEffect", "Will will thank Dr. Rao.", "will thank PersonY"),
+        ("xEffect", "Will's heart races", "'s heart races"),
+        ("oReact", "Dr. Rao feels proud of Will and Willow", "proud of PersonX and Willow"),
+        ("oWant", "Someone wants to leave", "to leave"),
+    ],
+)
+def test_a_sentence_without_its_names_keeps_the_two_people_apart(
+    restorer, relation, sentence, expected
+):
+    (event,) = restorer.restore("Will met Dr. Rao.").events
+    assert unphrase(sentence, relation, event) == expected

@@ -17,24 +17,22 @@ function(
   start_from=null,
 )
   local restorer = { knowledge: knowledge, relations: relations };
+  local graph = { type: 'scene_graph', restorer: restorer };
   local variants = {
-    lm: { builder: { type: 'passage' }, scene_encoder: null },
-    flat: { builder: { type: 'flat', restorer: restorer }, scene_encoder: null },
-    plane: {
-      builder: { type: 'scene_graph', restorer: restorer },
-      scene_encoder: { type: 'plane', relations: relations },
+    lm: { builder: { type: 'passage' }, model: {} },
+    flat: { builder: { type: 'flat', restorer: restorer }, model: {} },
+    plane: { builder: graph, model: { scene_encoder: { type: 'plane' } } },
+    gdin: { builder: graph, model: { scene_encoder: { type: 'gdin', loops: loops } } },
+    best: {
+      builder: { type: 'knowledge_match', restorer: restorer },
+      model: { type: 'match_mc', matcher: { relations: std.length(relations), dim: 384 } },
     },
-    gdin: {
-      builder: { type: 'scene_graph', restorer: restorer },
-      scene_encoder: { type: 'gdin', loops: loops, relations: relations },
-    },
-    best: { builder: { type: 'knowledge_match', restorer: restorer }, scene_encoder: null },
   };
+  // The matcher learns much faster than the transformer, and each is clipped on its own.
   local matching = {
-    model+: { type: 'match_mc', matcher: { relations: std.length(relations), dim: 384 } },
     trainer+: {
       optimizer+: { parameter_groups: [[['matcher'], { lr: 0.2 }]], group_grad_norm: 1.0 },
-      grad_norm: 1e9,  // Clips nothing, but has the trainer undo fp16's scaling first.
+      grad_norm: false,
     },
   };
   training(lr, epochs, batch_size, seed) {
@@ -47,12 +45,11 @@ function(
     model: {
       type: 'gdin_mc',
       embedder: { type: 'pretrained_transformer', model_name: encoder },
-      scene_encoder: variants[variant].scene_encoder,
       dropout: 0.1,
       [if start_from != null then 'initializer']: {
         regexes: [['.*', { type: 'pretrained', weights_file_path: start_from }]],
       },
-    },
+    } + variants[variant].model,
     // Story Cloze's stories are of about one length as they are.
     data_loader+: { type: if data == 'story_cloze' then 'multiprocess' else 'bucketed' },
     trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },

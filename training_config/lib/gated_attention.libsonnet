@@ -34,11 +34,12 @@ function(
   data_loader: { batch_sampler: { type: 'bucket', batch_size: 32, sorting_keys: ['passage'] } },
   validation_data_loader: { batch_size: 32 },
   trainer: {
+    type: 'fine_tuning',
     num_epochs: epochs,
     optimizer: optimizer,
     grad_norm: 10.0,
     validation_metric: '+accuracy',
-    checkpointer: { keep_most_recent_by_count: 1 },
+    checkpointer: { type: 'whole', keep_most_recent_by_count: 1 },
     callbacks: [{ type: 'chance_warning' }, { type: 'tensorboard', should_log_parameter_statistics: false }],
     run_confidence_checks: false,
   },

@@ -1,0 +1,1 @@
+"""What only the systems of Sheng et al. (2018) need."""

@@ -1,0 +1,206 @@
+"""Patches that make archives complete, and safe to load."""
+
+import glob
+import json
+import pickle
+import re
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import torch
+
+from gdin_allennlp.compat.patching import lend, patches
+from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.storage import pins
+from gdin_allennlp.storage.archive import ARCHIVE_FOLDER
+from gdin_allennlp.storage.files import replaced_when_whole
+
+
+@patches("allennlp.models.archival")
+def carry_our_folder(module: ModuleType) -> Iterator[None]:
+    """A config that forgot `include_in_archive` would make an archive without its knowledge.
+
+    A run that dies while archiving would also leave half an archive under the whole one's name.
+    """
+    yield
+    archive_model = module.archive_model
+
+    @wraps(archive_model)
+    def with_our_folder(
+        serialization_dir: str,
+        weights: str = module._DEFAULT_WEIGHTS,
+        archive_path: str | None = None,
+        include_in_archive: list[str] | None = None,
+    ) -> str:
+        def find(pattern: str) -> list[str]:
+            """AllenNLP takes a run's folder, such as "run[1]", for part of the pattern."""
+            folder = str(serialization_dir)
+            return glob.glob(glob.escape(folder) + pattern.removeprefix(folder))
+
+        target = Path(archive_path or serialization_dir)
+        target = target / "model.tar.gz" if target.is_dir() else target
+        # Weights hardly compress, and gzip's default takes many times as long to find that out.
+        quickly = SimpleNamespace(open=partial(tarfile.open, compresslevel=1))
+        with (
+            lend(module, tarfile=quickly, glob=SimpleNamespace(glob=find)),
+            replaced_when_whole(target) as path,
+        ):
+            names = [*(include_in_archive or ()), ARCHIVE_FOLDER]
+            archive_model(serialization_dir, weights, path, names)
+        module.logger.info("The archive is %s", target)
+        return str(target)
+
+    vars(module)["archive_model"] = with_our_folder
+
+
+@patches("allennlp.models.archival")
+def archived_config(module: ModuleType) -> Iterator[None]:
+    """An archive's config may name folders that are gone, or hub models that have changed.
+
+    It may also ask to run code from the hub.
+    """
+    yield
+
+    def adapted(load: Callable[..., Any], in_model: bool) -> Callable[..., Any]:
+        def load_adapted(config: Any, *args: Any) -> Any:
+            folder = args[1] if in_model else args[0]
+            if re.search(r'"trust_remote_code": (?!false|null)', json.dumps(config.params)):
+                raise SettingsError(
+                    'The archive sets "trust_remote_code", which would run code that it names.'
+                )
+            with pins.kept_in(folder, is_training=False):
+                return load(config, *args)
+
+        return load_adapted
+
+    vars(module)["_load_dataset_readers"] = adapted(module._load_dataset_readers, in_model=False)
+    vars(module)["_load_model"] = adapted(module._load_model, in_model=True)
+
+
+@patches("allennlp.models.archival")
+def contained_extraction(module: ModuleType) -> Iterator[None]:
+    """AllenNLP lets a member such as "../x" out of the folder that it extracts to.
+
+    It also runs the config of an archive, or of a folder from the hub, as jsonnet,
+    whose `importstr` reads any file.
+    """
+    yield
+
+    @contextmanager
+    def extracted_archive(resolved_archive_file: str | Path, cleanup: bool = True) -> Iterator[str]:
+        folder = tempfile.mkdtemp()
+        try:
+            try:
+                _extract_files(resolved_archive_file, Path(folder))
+            except (
+                tarfile.TarError,
+                EOFError,
+                zlib.error,
+                ValueError,
+                KeyError,
+                RecursionError,
+            ) as error:
+                cleanup = True
+                message = f"{resolved_archive_file}: not a usable model archive ({error})."
+                raise InputError(message) from error
+            yield folder
+        finally:
+            if cleanup:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    stock = module.Params
+
+    def from_json_file(path: str, overrides: Any = "") -> Any:
+        try:
+            json.loads(Path(path).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path}: not a usable model archive's config ({error}).") from error
+        return stock.from_file(path, overrides)
+
+    plain_json = SimpleNamespace(from_file=from_json_file)
+    vars(module).update(extracted_archive=extracted_archive, Params=plain_json)
+
+
+def _extract_files(archive_file: str | Path, folder: Path) -> None:
+    """Makes only plain files, so no link can lead out. Python has no `filter` before 3.11.4."""
+    with tarfile.open(archive_file, "r:gz") as archive:
+        for member in archive:
+            target = folder / member.name
+            if ".." in Path(member.name).parts or not target.is_relative_to(folder):
+                raise ValueError(f"{member.name} lies outside it")
+            if member.isdir():
+                target.mkdir(parents=True, exist_ok=True)
+                continue
+            content = archive.extractfile(member)  # For a link, that of the member it names.
+            if content is None:
+                raise ValueError(f"{member.name} is not a file")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as stream:
+                shutil.copyfileobj(content, stream, 2**20)
+
+
+_load = torch.load
+
+
+def _load_weights_only(source: Any, *args: Any, **options: Any) -> Any:
+    options["weights_only"] = True
+    try:
+        return _load(source, *args, **options)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{source}: this holds more than weights, and loading it could run code."
+        ) from error
+
+
+@patches("allennlp.nn.util", "allennlp.nn.initializers", "allennlp.common.cached_transformers")
+def weights_only(module: ModuleType) -> Iterator[None]:
+    """AllenNLP leaves it to torch whether weights may run code, and a variable can allow that."""
+    yield
+    owner, name = {
+        "allennlp.nn.util": (module, "read_state_dict"),
+        "allennlp.nn.initializers": (vars(module).get("PretrainedModelInitializer"), "__init__"),
+        "allennlp.common.cached_transformers": (module, "get"),
+    }[module.__name__]
+    setattr(owner, name, lend(torch, load=_load_weights_only)(getattr(owner, name)))
+
+
+@patches("allennlp.commands.train")
+def pinned_training(module: ModuleType) -> Iterator[None]:
+    """A run pins each hub model that it loads."""
+    yield
+    work = module._train_worker
+
+    @wraps(work)
+    def work_pinned(
+        process_rank: int, params: Any, serialization_dir: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        with pins.kept_in(serialization_dir, is_training=True):
+            return work(process_rank, params, serialization_dir, *args, **kwargs)
+
+    vars(module)["_train_worker"] = work_pinned
+
+
+@patches("allennlp.common.registrable")
+def dotted_types(module: ModuleType) -> Iterator[None]:
+    """AllenNLP calls whatever a config's dotted `type` names, even `os.mkdir`."""
+    yield
+    resolve = module.Registrable.resolve_class_name.__func__
+
+    @wraps(resolve)
+    def resolve_subclass(cls: Any, name: str) -> Any:
+        found, constructor = resolve(cls, name)
+        if name not in cls._registry[cls] and not (
+            isinstance(found, type) and issubclass(found, cls)
+        ):
+            raise module.ConfigurationError(f"{name} is not a subclass of {cls.__name__}.")
+        return found, constructor
+
+    module.Registrable.resolve_class_name = classmethod(resolve_subclass)

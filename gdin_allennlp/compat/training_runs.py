@@ -1,0 +1,65 @@
+"""Patches for runs that AllenNLP would refuse, or let die at their end."""
+
+from collections.abc import Iterator
+from functools import wraps
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import torch
+
+from gdin_allennlp.compat.patching import lend, patches
+
+
+@patches("allennlp.commands.train")
+def whole_test_set(module: ModuleType) -> Iterator[None]:
+    """Only the primary process evaluates on test, on its own shard, and waits for the others.
+
+    The processes now part after training, and the primary one reads the whole test set.
+    """
+    yield
+    run, finish = module.TrainModel.run, module.TrainModel.finish
+
+    def tests_alone(self: Any) -> bool:
+        wrapped = getattr(self.trainer, "_ddp_wrapped_model", None)
+        can_part = wrapped is not None and not wrapped.is_sharded
+        return can_part and self.evaluate_on_test and hasattr(self.evaluation_data_loader, "reader")
+
+    @wraps(run)
+    def run_and_part(self: Any) -> Any:
+        metrics = run(self)
+        if tests_alone(self):
+            torch.distributed.barrier()
+            torch.distributed.destroy_process_group()
+        return metrics
+
+    @wraps(finish)
+    def finish_on_all_records(self: Any, metrics: Any) -> None:
+        if tests_alone(self):
+            loader = self.evaluation_data_loader
+            loader.reader._set_distributed_info(None)
+            loader._instances = None
+        finish(self, metrics)
+
+    module.TrainModel.run, module.TrainModel.finish = run_and_part, finish_on_all_records
+
+
+@patches("allennlp.commands.find_learning_rate")
+def trainer_subclasses(module: ModuleType) -> Iterator[None]:
+    """`find-lr` works with any `GradientDescentTrainer`, but takes only one by that name."""
+    yield
+    find, trainers = module.find_learning_rate_model, module.Trainer
+
+    @wraps(find)
+    def find_with_any(params: Any, *args: Any, **kwargs: Any) -> None:
+        name = params.params.get("trainer", {}).get("type", "gradient_descent")
+        if issubclass(trainers.resolve_class_name(name)[0], module.GradientDescentTrainer):
+            params.params.get("trainer", {}).pop("type", None)
+
+        def build(params: Any, **extras: Any) -> Any:
+            params["type"] = name
+            return trainers.from_params(params, **extras)
+
+        with lend(module, Trainer=SimpleNamespace(from_params=build)):
+            find(params, *args, **kwargs)
+
+    vars(module)["find_learning_rate_model"] = find_with_any

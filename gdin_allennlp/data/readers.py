@@ -1,0 +1,142 @@
+"""The dataset readers: a file's records, through an instance builder."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, ClassVar, Optional
+
+from allennlp.data import DatasetReader, Instance
+
+from gdin_allennlp.data.instance_builders import InstanceBuilder
+from gdin_allennlp.data.shares import Share, shard
+from gdin_allennlp.errors import InputError, SettingsError
+from gdin_allennlp.formats.columns import ColumnMap
+from gdin_allennlp.formats.record_file import as_record, open_records
+from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.storage import archive
+
+logger = logging.getLogger(__name__)
+
+_SHARES = ("train", "heldout")
+
+
+def split_share(file_path: str | Path) -> tuple[str, str]:
+    """ "a.csv#train" is a file and a share of it. A plain file has the share ""."""
+    path, _, share = str(file_path).rpartition("#")
+    return (path, share) if path and share in _SHARES else (str(file_path), "")
+
+
+@DatasetReader.register("jsonl")
+class RecordReader(DatasetReader):
+    """Reads a file in any format that we know. The subclasses only say where to get their data.
+
+    `columns` and `labels` are a `ColumnMap`. `FILE#heldout` is about `heldout_share` of the file's
+    passages, and `FILE#train` the rest.
+    """
+
+    where_to_get: ClassVar[str] = ""
+
+    def __init__(
+        self,
+        instance_builder: InstanceBuilder,
+        needs_labels: bool = True,
+        columns: Optional[dict[str, Any]] = None,
+        labels: Optional[str] = None,
+        heldout_share: float = 0.1,
+        heldout_seed: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
+        )
+        if not 0 < heldout_share < 1:
+            raise SettingsError(f'"heldout_share" is {heldout_share}, but must be from 0 to 1.')
+        if self.serialization_dir:
+            archive.mark_or_check_version(self.serialization_dir)
+        # AllenNLP would cut each shard to an equal part of it, and ours are not quite equal.
+        self._max_records = kwargs.get("max_instances")
+        self.max_instances = None
+        self.instance_builder = instance_builder
+        is_training = not self.serialization_dir or archive.is_training(self.serialization_dir)
+        self.columns = ColumnMap(columns, labels, is_training)
+        self._needs_labels = needs_labels
+        self._split = (heldout_share, heldout_seed)
+
+    def records(self, file_path: str | Path, needs_labels: bool = False) -> Iterable[Record]:
+        """A file's records or a share of them, all checked, to be read as often as is needed.
+
+        A pipe's are an iterator, and are not checked ahead.
+        """
+        path, share = split_share(file_path)
+        file = open_records(
+            path, self.where_to_get, needs_labels=needs_labels, columns=self.columns
+        )
+        if file.is_pipe and share:
+            raise InputError(f"{file_path}: a pipe cannot be split. Save it as a file.")
+        if share:
+            return Share(file, share == "heldout", *self._split, name=path)
+        return iter(file) if file.check() is None else file
+
+    def _read(self, file_path: str | Path) -> Iterator[Instance]:
+        count = truncated = 0
+        for instance in self.instance_builder.instances(self._own_records(file_path)):
+            count, truncated = count + 1, truncated + instance["metadata"]["truncated"]
+            yield instance
+        if truncated:
+            logger.warning("%s: %d of %d passages were cut to fit.", file_path, truncated, count)
+
+    def _own_records(self, file_path: str | Path) -> Iterator[Record]:
+        """What this process and this loader worker read, chosen before any costly work."""
+        records = self.records(file_path, self._needs_labels)
+        process, worker = self.get_distributed_info(), self.get_worker_info()
+        rank, ranks = (process.global_rank, process.world_size) if process else (0, 1)
+        number, workers = (worker.id, worker.num_workers) if worker else (0, 1)
+        if ranks * workers == 1:
+            return islice(records, self._max_records)
+        if isinstance(records, Iterator):
+            raise InputError(f"{file_path}: several processes cannot read one pipe.")
+        return shard(records, number * ranks + rank, ranks * workers, self._max_records)
+
+    def as_record(self, fields: Json) -> Record:
+        """From our own JSON, or from JSON that fits the column map."""
+        return as_record(fields, self.columns)
+
+    def text_to_instance(self, record: Record | Json) -> Instance:
+        record = record if isinstance(record, Record) else self.as_record(record)
+        return next(self.instance_builder.instances([record]))
+
+    def apply_token_indexers(self, instance: Instance) -> None:
+        self.instance_builder.apply_token_indexers(instance)
+
+
+@DatasetReader.register("story_cloze")
+class StoryClozeReader(RecordReader):
+    where_to_get = (
+        "Request the Story Cloze Test at https://cs.rochester.edu/nlp/rocstories/ and put its "
+        "CSV files in data/story_cloze/."
+    )
+
+
+@DatasetReader.register("cosmosqa")
+class CosmosQaReader(RecordReader):
+    where_to_get = (
+        "Get CosmosQA from https://github.com/wilburOne/cosmosqa/tree/master/data and put its "
+        "files in data/cosmosqa/."
+    )
+
+
+@DatasetReader.register("mcscript")
+class McScriptReader(RecordReader):
+    where_to_get = (
+        "Get MCScript from https://competitions.codalab.org/competitions/17184 and put its XML "
+        "files in data/mcscript/."
+    )
+
+
+@DatasetReader.register("mctest")
+class McTestReader(RecordReader):
+    where_to_get = (
+        "Get MCTest.zip and MCTestAnswers.zip from https://mattr1.github.io/mctest/ and put "
+        "their .tsv and .ans files in data/mctest/."
+    )

@@ -1,0 +1,131 @@
+"""The one model that reads with a transformer, and with the scene if it has a scorer of it."""
+
+from functools import partial
+from typing import Any, Optional
+
+import torch
+from allennlp.common import Lazy
+from allennlp.data import TextFieldTensors, Vocabulary
+from allennlp.models import Model
+from allennlp.modules import Seq2VecEncoder, TokenEmbedder
+from allennlp.nn import InitializerApplicator
+from torch import Tensor, nn
+
+from gdin_allennlp.data.scene_graph import ABSENT, SceneGraph
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.models.choice_model import ChoiceModel
+from gdin_allennlp.models.scene_scorers import (
+    GraphScorer,
+    MatchScorer,
+    Reading,
+    SceneScorer,
+    Scores,
+)
+from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
+from gdin_allennlp.storage.devices import speed_up_linears
+
+
+@Model.register("match_mc", constructor="with_matcher")
+@Model.register("gdin_mc", constructor="with_scene_encoder")
+@Model.register("scene_mc")
+class MultipleChoice(ChoiceModel):
+    """`embedder` is a `pretrained_transformer`. With no `scene_scorer` this is the paper's LM-FT.
+
+    `zero_scene` is a control: it shows what the model gets right without its scene.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        embedder: TokenEmbedder,
+        scene_scorer: Optional[Lazy[SceneScorer]] = None,
+        dropout: float = 0.1,
+        zero_scene: bool = False,
+        initializer: Optional[InitializerApplicator] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, **kwargs)
+        if getattr(embedder, "_max_length", None):
+            raise SettingsError('Set "max_length" on the instance builder, not on the embedder.')
+        drop_needy_decoder(embedder)
+        self.embedder = embedder
+        # BERT's pooler is never used, and a parameter with no gradient stops distributed training.
+        for name, parameter in embedder.named_parameters():
+            parameter.requires_grad &= ".pooler." not in name
+        dim = embedder.get_output_dim()
+        self._scene_scorer = scene_scorer and scene_scorer.construct(input_dim=dim)
+        if self._scene_scorer is not None:
+            dim += self._scene_scorer.features
+            for name, module in self._scene_scorer.modules.items():
+                self.add_module(name, module)
+        self._dropout = nn.Dropout(dropout)
+        self.scorer = nn.Linear(dim, 1, bias=False)
+        self._zero_scene = zero_scene
+        speed_up_linears(self)
+        if initializer is not None:
+            initializer(self)
+
+    @classmethod
+    def with_scene_encoder(
+        cls,
+        embedder: TokenEmbedder,
+        scene_encoder: Optional[Lazy[Seq2VecEncoder]] = None,
+        initializer: Optional[InitializerApplicator] = None,
+        **kwargs: Any,
+    ) -> "MultipleChoice":
+        scorer = scene_encoder and Lazy(partial(GraphScorer, scene_encoder))
+        return cls(embedder=embedder, scene_scorer=scorer, initializer=initializer, **kwargs)
+
+    @classmethod
+    def with_matcher(
+        cls,
+        embedder: TokenEmbedder,
+        matcher: KnowledgeMatcher,
+        scene_weight: float = 0.5,
+        initializer: Optional[InitializerApplicator] = None,
+        **kwargs: Any,
+    ) -> "MultipleChoice":
+        if kwargs.pop("scene_encoder", None) is not None:  # Stored configs have it as null.
+            raise SettingsError('"match_mc" has a "matcher" in place of a "scene_encoder".')
+        scorer = Lazy(lambda input_dim: MatchScorer(matcher, scene_weight))
+        return cls(embedder=embedder, scene_scorer=scorer, initializer=initializer, **kwargs)
+
+    def forward(
+        self,
+        tokens: TextFieldTensors,
+        summary_positions: Tensor,
+        label: Tensor,
+        metadata: list[dict[str, Any]],
+        scene: Optional[SceneGraph] = None,
+    ) -> dict[str, Any]:
+        """`tokens` has a sequence for each real choice of the batch, and so has `scene`.
+
+        `summary_positions` is (batch, choices): the piece that sums each up, or `ABSENT` where a
+        record has fewer choices. `label` is (batch,).
+        """
+        check_encoder(self.embedder, metadata[0]["encoder"])
+        is_choice = summary_positions != ABSENT
+        # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
+        rows = (is_choice.flatten().cumsum(0) - 1).view_as(is_choice)
+        # Shape: (sequences, length, dim)
+        states = self.embedder(**tokens["tokens"])
+        # Shape: (batch, choices, dim)
+        summaries = states[rows, summary_positions]
+
+        def score(*features: Tensor) -> Tensor:
+            return self.scorer(self._dropout(torch.cat([*features, summaries], -1))).squeeze(-1)
+
+        if self._scene_scorer is None:
+            scores = Scores(score())
+        elif scene is None:
+            raise SettingsError('This model needs an instance builder such as "scene_graph".')
+        else:
+            reading = Reading(self.embedder, states, rows, score)
+            scores = self._scene_scorer(reading, scene, self._zero_scene)
+        output = self._choose(scores.total, is_choice, label, metadata, scores.parts)
+        if scores.of_scene is not None:
+            output["scene_probs"] = scores.of_scene.masked_fill(~is_choice, -torch.inf).softmax(-1)
+        if scores.event_weights is not None:
+            output["event_weights"] = scores.event_weights.float()
+        return output

@@ -1,0 +1,105 @@
+"""How a scene takes part in scoring a choice."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from allennlp.common import Lazy, Registrable
+from allennlp.modules import Seq2VecEncoder
+from torch import Tensor, nn
+
+from gdin_allennlp.data.scene_graph import SceneGraph
+from gdin_allennlp.errors import SettingsError
+from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.modules.scene_encoder import encode_scene
+
+
+class Reading(NamedTuple):
+    """What the transformer has made of a batch."""
+
+    embedder: Any
+    states: Tensor
+    """Shape: (sequences, length, dim)"""
+    rows: Tensor
+    """Shape: (batch, choices). The sequence of each choice."""
+    score: Callable[..., Tensor]
+    """Scores each choice from its sequence's vector, after any `features` of the scene."""
+
+
+class Scores(NamedTuple):
+    """Each is (batch, choices), and the weights are (batch, choices, events)."""
+
+    total: Tensor
+    parts: tuple[Tensor, ...] = ()
+    """In training each has a loss of its own, in place of the total's."""
+    of_scene: Tensor | None = None
+    event_weights: Tensor | None = None
+
+
+class SceneScorer(Registrable):
+    """The model takes `modules` as its own, so that their weights keep these names."""
+
+    modules: dict[str, nn.Module]
+    features = 0
+    """How many it gives `Reading.score`."""
+
+    def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
+        raise NotImplementedError
+
+
+@SceneScorer.register("graph")
+class GraphScorer(SceneScorer):
+    """w · [scene; passage], as in section 2.5 of Tian et al. (2020)."""
+
+    def __init__(self, encoder: Lazy[Seq2VecEncoder], input_dim: int) -> None:
+        self._encoder = encoder.construct(input_dim=input_dim)
+        self.modules = {"scene_encoder": self._encoder}
+        self.features = self._encoder.get_output_dim()
+
+    def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
+        transformer = partial(_with_sparse_lookups, reading.embedder)
+        vector, weights = encode_scene(self._encoder, transformer, reading.states, scene)
+        vector = vector * 0 if zero_scene else vector
+        weights = None if weights is None else weights[reading.rows]
+        return Scores(reading.score(vector[reading.rows]), event_weights=weights)
+
+
+def _with_sparse_lookups(embedder: Any, pieces: Tensor, mask: Tensor) -> Tensor:
+    """Each call would fill a gradient the size of the vocabulary, which is slow on a CPU.
+
+    A sparse one adds into the passages' dense one, so the optimizer sees no difference.
+    """
+    table = embedder.transformer_model.get_input_embeddings()
+    table.sparse = embedder.training and not pieces.is_cuda
+    try:
+        return embedder(pieces, mask)
+    finally:
+        table.sparse = False
+
+
+@SceneScorer.register("match")
+class MatchScorer(SceneScorer):
+    """A choice's score is `scene_weight` of the matcher's, and the rest the transformer's.
+
+    Each part has a loss of its own. Under one loss the transformer soon fits the training records
+    alone, and leaves the scene nothing to learn from.
+    """
+
+    def __init__(self, matcher: KnowledgeMatcher, scene_weight: float = 0.5) -> None:
+        if not 0 <= scene_weight <= 1:
+            raise SettingsError(f'"scene_weight" is {scene_weight}, but must be from 0 to 1.')
+        self._matcher, self._scene_weight = matcher, scene_weight
+        self.modules = {"matcher": matcher}
+
+    def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
+        vectors = scene["knowledge"]
+        if not isinstance(vectors, Tensor):
+            raise SettingsError('A matcher needs the "knowledge_match" instance builder.')
+        # Shape: (batch, events or choices, relations, dim). An absent row finds the zeros.
+        events = vectors[scene["knowledge_rows"][reading.rows[:, 0]]]
+        choices = vectors[scene["choice_rows"][reading.rows]]
+        matched, weights = self._matcher(events, choices)
+        text, matched = reading.score().float(), matched.float() * (0 if zero_scene else 1)
+        total = torch.lerp(text, matched, self._scene_weight)
+        return Scores(total, (text, matched), matched, weights)

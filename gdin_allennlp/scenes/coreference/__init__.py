@@ -1,0 +1,1 @@
+"""Telling which mentions are one person."""

@@ -1,0 +1,1 @@
+"""Finding the people whom a text mentions."""

@@ -1,0 +1,129 @@
+"""A mention of a person, as roles and coreference see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from spacy.tokens import Span as Words
+from spacy.tokens import Token
+
+from gdin_allennlp.scenes.lexicon import Gender
+
+SUBJECTS = ("nsubj", "nsubjpass")
+_LONGEST_LIST = 30
+_PARTITIVES = frozenset(
+    "all any both bunch couple crowd dozen each either few group half hundred lot majority "
+    "many most neither number one pair rest several some thousand three two".split()
+)
+
+
+@dataclass(eq=False)
+class Person:
+    """`words` is the mention ("mother"); `phrase` is what a placeholder replaces ("her mother")."""
+
+    kind: Literal["name", "noun", "pronoun", "indefinite", "group"]
+    words: Words
+    phrase: Words
+    head: Token
+    """The token that carries the phrase's role in the parse."""
+    gender: Gender = None
+    plural: bool = False
+    grammatical_person: int = 3
+    title: str = ""
+    noun: str = ""
+    """The singular noun that names or describes the person: "friend" for "my friend Sam"."""
+    members: tuple["Person", ...] = ()
+
+    def owner(self, by_head: Mapping[int, "Person"]) -> "Person | None":
+        """The "her" of "her mother", among persons by the place of their head."""
+        owners = (by_head.get(child.i) for child in self.head.children if child.dep_ == "poss")
+        return next(filter(None, owners), None)
+
+    @property
+    def is_reflexive(self) -> bool:
+        return self.kind == "pronoun" and self.head.lower_.endswith(("self", "selves"))
+
+    @property
+    def is_possessor(self) -> bool:
+        if self.kind == "pronoun":
+            word = self.head.lower_
+            if word == "her":
+                following = self.words.doc[self.words.end : self.words.end + 1]
+                return self.head.tag_ == "PRP$" or following.text in ("best", "own", "hardest")
+            return word in ("my", "your", "his", "our", "their", "thy") or self.head.dep_ == "poss"
+        following = self.words.doc[self.words.end : self.words.end + 1]
+        return any(token.tag_ == "POS" for token in following)
+
+    @property
+    def is_addressed(self) -> bool:
+        """As in "Come here, Tom"."""
+        doc, phrase = self.words.doc, self.phrase
+        if self.kind not in ("name", "noun") or phrase.start == 0 or phrase.end == len(doc):
+            return False
+        before, after = doc[phrase.start - 1], doc[phrase.end]
+        is_bare = self.kind == "name" or len(phrase) == 1 or phrase[0].lower_ == "my"
+        return is_bare and (before.is_quote or before.text == ",") and after.text in ",.!?;"
+
+    @property
+    def anchor(self) -> Token:
+        """The token whose role the person has: "one" for "one of her friends"."""
+        of = self.head.head
+        if self.head.dep_ == "pobj" and of.lower_ == "of" and of.head.lemma_.lower() in _PARTITIVES:
+            return of.head
+        return self.head
+
+    @property
+    def opens_a_clause(self) -> bool:
+        """As in "Al likes Bo and Bo likes Al", where the parser may see two objects."""
+        doc, phrase = self.words.doc, self.phrase
+        after = doc[phrase.end : phrase.end + 1]
+        follows_and = phrase.start > 0 and doc[phrase.start - 1].lower_ == "and"
+        is_listed = self.head.dep_ == "conj" and self.head.head.dep_ == "dobj"
+        return follows_and and is_listed and any(t.tag_ in ("VBD", "VBZ") for t in after)
+
+    @property
+    def is_subject(self) -> bool:
+        anchor = self.anchor
+        if self.kind == "pronoun" and anchor.lower_ in ("i", "he", "she", "we", "they"):
+            return True
+        if self.is_possessor or self.is_object:
+            return False
+        exists = anchor.dep_ == "attr" and any(c.dep_ == "expl" for c in anchor.head.children)
+        return exists or anchor.dep_ in SUBJECTS or self.opens_a_clause
+
+    @property
+    def is_object(self) -> bool:
+        """Also in "made me go" and "wanted Tom to stay", where the parser sees a subject."""
+        anchor = self.anchor
+        if anchor.dep_ not in SUBJECTS:
+            return anchor.dep_ == "dobj" and not self.is_possessor
+        if anchor.lower_ in ("me", "him", "her", "us", "them"):
+            return True
+        verbs = [anchor.head, *(c for c in anchor.head.children if c.dep_ in ("aux", "auxpass"))]
+        finite = any(verb.tag_ in ("VBD", "VBP", "VBZ", "MD") for verb in verbs)
+        follows_verb = self.phrase.start == anchor.head.head.i + 1
+        return anchor.head.dep_ == "ccomp" and follows_verb and not finite
+
+
+def first_in_list(token: Token) -> Token:
+    """The item that carries a list's role: "Ana" for "Ben" in "met Ana and Ben"."""
+    for _ in range(_LONGEST_LIST):
+        if token.dep_ not in ("conj", "appos") or token.head.pos_ not in ("NOUN", "PROPN", "PRON"):
+            break
+        token = token.head
+    return token
+
+
+def subject_of(verb: Token) -> Token | None:
+    """A verb's own subject, or the one that it shares with the verb above it."""
+    while True:
+        for child in verb.children:
+            if child.dep_ in SUBJECTS:
+                return child
+        if verb.dep_ not in ("conj", "xcomp", "advcl", "pcomp", "prep", "acomp"):
+            return None
+        if verb.dep_ in ("xcomp", "advcl"):
+            for child in verb.head.children:
+                if child.dep_ == "dobj" and verb.dep_ == "xcomp" and child.i < verb.i:
+                    return child
+        verb = verb.head

@@ -1,0 +1,163 @@
+"""A scene's graph as SVG: a row for each event, with its people on the left and its knowledge on
+the right."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gdin_allennlp.schema.events import Event
+from gdin_allennlp.schema.markup import colours, escape, wrap
+from gdin_allennlp.schema.relations import SOCIAL_RELATIONS
+
+_FONT, _LINE, _PADDING = 13, 17, 5
+_LANE, _COLUMN_GAP, _BOX_GAP, _ROW_GAP, _MARGIN = 10, 28, 4, 22, 10
+_ROLE_WIDTH, _EVENT_WIDTH, _KNOWLEDGE_WIDTH = _WIDTHS = 150, 320, 370
+_PLAIN = ("#4b5563", "#f6f7f9")
+_EDGE = "#9aa3af"
+
+
+@dataclass
+class _Box:
+    """A node: a small `tag`, and text beside it."""
+
+    kind: str
+    tag: str
+    text: str
+    colours: tuple[str, str]
+    width: int
+    indent: int
+    footer: int = 0
+    x: float = 0
+    y: float = 0
+
+    def __post_init__(self) -> None:
+        self.lines = list(wrap(self.text, (self.width - self.indent - 2 * _PADDING) / _FONT))
+        self.height = len(self.lines) * _LINE + 2 * _PADDING + self.footer
+
+    @property
+    def middle(self) -> float:
+        return self.y + self.height / 2
+
+    def svg(self) -> str:
+        (ink, tint), first = self.colours, self.y + _PADDING + _FONT
+        lines = "".join(
+            f'<tspan x="{self.x + self.indent:g}" y="{first + n * _LINE:g}">{escape(line)} </tspan>'
+            for n, line in enumerate(self.lines)
+        )
+        return (
+            f'<g class="{self.kind}"><rect x="{self.x:g}" y="{self.y:g}" width="{self.width}" '
+            f'height="{self.height}" rx="{13 if self.kind == "role" else 4}" fill="{tint}" '
+            f'stroke="{ink}" stroke-opacity="{0.35 if self.kind == "knowledge" else 1}"/>'
+            f'<text x="{self.x + 8:g}" y="{first:g}" font-size="11" font-weight="bold" '
+            f'fill="{ink}">{escape(self.tag)}</text><text>{lines}</text></g>'
+        )
+
+
+def draw(events: Sequence[Event], weights: Sequence[float] | None = None) -> str:
+    lanes = _lanes(events)
+    left = _MARGIN + _LANE * (max(lanes.values(), default=-1) + 1) + 6
+    edges, boxes, bars = [], [], []
+    stops: dict[int, list[float]] = defaultdict(list)
+    top, previous = float(_MARGIN), None
+    for number, event in enumerate(events):
+        roles, own, knowledge = _boxes(event, number + 1, weights is not None)
+        top = _place([list(roles), [own], knowledge], left, top) + _ROW_GAP
+        boxes += [*roles, own, *knowledge]
+        edges += [_curve(role, own) for role in roles] + [_curve(own, box) for box in knowledge]
+        if previous:
+            edges.append(_arrow(previous, own))
+        if weights is not None:
+            bars.append(_bar(own, weights[number], max(weights)))
+        for role, person in zip(roles, filter(None, event.roles), strict=True):
+            stops[person.entity].append(role.middle)
+        previous = own
+    links = [_link(entity, left, lane, stops[entity]) for entity, lane in lanes.items()]
+    width, height = (
+        left + sum(_WIDTHS) + 2 * _COLUMN_GAP + _MARGIN,
+        max(top - _ROW_GAP, 0) + _MARGIN,
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height:g}" width="{width}" '
+        f'height="{height:g}" font-family="Helvetica, Arial, sans-serif" font-size="{_FONT}" '
+        f'fill="#111827"><rect width="100%" height="100%" fill="white"/>'
+        f'<g fill="none" stroke="{_EDGE}">{"".join(edges + links)}</g>'
+        f"{''.join(box.svg() for box in boxes)}{''.join(bars)}</svg>"
+    )
+
+
+def _boxes(event: Event, number: int, has_weight: bool) -> tuple[list[_Box], _Box, list[_Box]]:
+    roles = []
+    for tag, person in zip("XY", event.roles, strict=True):
+        if person:
+            is_named = person.text.lower() in (person.name.lower(), *person.name.lower().split())
+            text = person.name if is_named else f"{person.text} = {person.name}"
+            roles.append(_Box("role", tag, text, colours(person.entity), _ROLE_WIDTH, 22))
+    knowledge = []
+    for relation, text in event.knowledge.items():
+        person = event.person_of(relation) if relation in SOCIAL_RELATIONS else None
+        ink = colours(person.entity) if person else _PLAIN
+        knowledge.append(
+            _Box("knowledge", relation[:8], text, (ink[0], "white"), _KNOWLEDGE_WIDTH, 62)
+        )
+    indent = 18 + 8 * len(str(number))
+    own = _Box(
+        "event", str(number), event.text, _PLAIN, _EVENT_WIDTH, indent, footer=16 * has_weight
+    )
+    return roles, own, knowledge
+
+
+def _place(columns: list[list[_Box]], left: float, top: float) -> float:
+    """Centres the three columns on each other, and gives the row's bottom."""
+    heights = [sum(box.height + _BOX_GAP for box in column) - _BOX_GAP for column in columns]
+    for column, height, width in zip(columns, heights, _WIDTHS, strict=True):
+        y = top + (max(heights) - height) // 2
+        for box in column:
+            box.x, box.y = left, y
+            y += box.height + _BOX_GAP
+        left += width + _COLUMN_GAP
+    return top + max(heights)
+
+
+def _lanes(events: Sequence[Event]) -> dict[int, int]:
+    """A lane for each person in several events. Two share one if their stories do not overlap."""
+    spans: dict[int, list[int]] = {}
+    for number, event in enumerate(events):
+        for person in filter(None, event.roles):
+            spans.setdefault(person.entity, [number, number])[1] = number
+    lanes: dict[int, int] = {}
+    ends: list[int] = []
+    for entity, (first, last) in spans.items():
+        if first < last:
+            lane = lanes[entity] = next((n for n, end in enumerate(ends) if end < first), len(ends))
+            ends[lane : lane + 1] = [last]
+    return lanes
+
+
+def _curve(a: _Box, b: _Box) -> str:
+    start, bend = a.x + a.width, (a.x + a.width + b.x) / 2
+    return (
+        f'<path d="M{start:g} {a.middle:g}C{bend:g} {a.middle:g} {bend:g} {b.middle:g} '
+        f'{b.x:g} {b.middle:g}"/>'
+    )
+
+
+def _arrow(a: _Box, b: _Box) -> str:
+    path = f"M{a.x + a.width / 2:g} {a.y + a.height:g}V{b.y - 1:g}m-4 -7l4 7l4 -7"
+    return f'<path d="{path}" stroke="{_PLAIN[0]}" stroke-width="1.5"/>'
+
+
+def _link(entity: int, left: float, lane: int, stops: list[float]) -> str:
+    x, ink = left - 12 - _LANE * lane, colours(entity)[0]
+    path = f"M{x:g} {stops[0]:g}V{stops[-1]:g}" + "".join(f"M{x:g} {y:g}H{left:g}" for y in stops)
+    dots = "".join(f'<circle cx="{x:g}" cy="{y:g}" r="2" fill="{ink}"/>' for y in stops)
+    return f'<g class="coreference" stroke="{ink}" stroke-width="1.5"><path d="{path}"/>{dots}</g>'
+
+
+def _bar(event: _Box, weight: float, largest: float) -> str:
+    x, y = event.x + event.indent, event.y + event.height - 14
+    length = 170 * max(weight, 0) / largest if largest > 0 else 0
+    return (
+        f'<g class="weight" fill="{_PLAIN[0]}"><rect x="{x:g}" y="{y:g}" width="{length:.1f}" '
+        f'height="6" rx="3" fill-opacity="0.55"/><text x="{x + length + 6:.1f}" y="{y + 7:g}" '
+        f'font-size="11">weight {weight:.2f}</text></g>'
+    )

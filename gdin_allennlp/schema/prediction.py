@@ -1,0 +1,60 @@
+"""What a model made of a record, as `allennlp predict` writes it and as it is read back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.schema.checks import Json, is_number, whole_number
+from gdin_allennlp.schema.record import Record
+
+_FIELDS = ("prediction", "answer", "probs", "truncated", "scene_probs", "event_weights")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    choice: int
+    probs: list[float] | None
+    event_weights: list[list[float]] | None
+    truncated: bool = False
+    scene_probs: list[float] | None = None
+
+    def added_to(self, record: Record) -> Json:
+        """The record's JSON with ours. A user's own "answer" is kept as "input_answer"."""
+        fields = record.to_json()
+        is_a_prediction = "probs" in fields and "prediction" in fields
+        for key in _FIELDS:
+            if key in fields:
+                value, kept = fields.pop(key), f"input_{key}"
+                while kept in fields:
+                    kept = f"input_{kept}"
+                if not is_a_prediction:
+                    fields[kept] = value
+        ours = {"prediction": self.choice, "answer": record.choices[self.choice], **vars(self)}
+        return fields | {key: ours[key] for key in _FIELDS if ours[key] is not None}
+
+    @classmethod
+    def of(cls, record: Record) -> "Prediction | None":
+        """None for a record that has no prediction."""
+        fields, count = record.fields, len(record.choices)
+        if fields.get("prediction") is None or not count:
+            return None
+        choice, probs = whole_number(fields["prediction"]), fields.get("probs")
+        if choice is None or not 0 <= choice < count:
+            raise InputError(
+                f'{record.origin}: "prediction" must be the number of a choice, from 0.'
+            )
+        if probs is not None and not _are_numbers(probs, count):
+            raise InputError(f'{record.origin}: "probs" must have a number for each choice.')
+        weights = fields.get("event_weights") if record.scene else None
+        if record.scene and weights is not None:
+            events = len(record.scene.events)
+            is_whole = isinstance(weights, list) and len(weights) == count
+            if not is_whole or not all(_are_numbers(row, events) for row in weights):
+                raise InputError(
+                    f'{record.origin}: "event_weights" needs a number for each choice and event.'
+                )
+        return cls(choice, probs, weights, truncated=fields.get("truncated") is True)
+
+
+def _are_numbers(values: Any, count: int) -> bool:
+    return isinstance(values, list) and len(values) == count and all(map(is_number, values))

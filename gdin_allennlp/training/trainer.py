@@ -1,0 +1,97 @@
+"""AllenNLP's trainer, for fine-tuning in bf16, on uneven shards, and across kills."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, repeat
+from typing import Any
+
+import torch
+from allennlp.common import Params
+from allennlp.training import GradientDescentTrainer, Trainer
+
+from gdin_allennlp.compat.patching import lend
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.models.choice_model import ChoiceModel
+from gdin_allennlp.storage.devices import has_bf16
+from gdin_allennlp.training.checkpointer import save_whole
+
+
+@Trainer.register("fine_tuning", constructor="from_partial_objects")
+class FineTuningTrainer(GradientDescentTrainer):
+    """Takes the settings of `gradient_descent`.
+
+    `use_amp` means bf16 on a GPU or CPU that has it, fp16 on other GPUs and nothing on other CPUs.
+    With a multiple-choice model, several processes lose no record when their shards are uneven.
+    """
+
+    def __init__(self, *args: Any, use_amp: bool = False, **kwargs: Any) -> None:
+        on_gpu = kwargs.get("cuda_device", -1) not in (-1, None, torch.device("cpu"))
+        self._uses_bf16 = use_amp and has_bf16("cuda" if on_gpu else "cpu")
+        super().__init__(*args, use_amp=use_amp and on_gpu and not self._uses_bf16, **kwargs)
+
+    @classmethod
+    def from_params(cls, params: Params, **extras: Any) -> Trainer:
+        """Each process would plan its learning rate by its own shard, and their weights part."""
+        if params.get("distributed", False) and isinstance(extras["model"], ChoiceModel):
+            with suppress(TypeError):  # A lazy loader has no length.
+                extras["data_loader"] = _EvenLoader(extras["data_loader"])
+        return super().from_params(params, **extras)
+
+    def batch_outputs(self, batch: Any, for_training: bool) -> dict[str, torch.Tensor]:
+        if not self._uses_bf16:
+            return super().batch_outputs(batch, for_training)
+        with torch.autocast(self.cuda_device.type, torch.bfloat16):
+            return super().batch_outputs(batch, for_training)
+
+    def rescale_gradients(self) -> float | None:
+        """An optimizer that clips its own groups must see gradients without fp16's scaling."""
+        if self._scaler is not None and isinstance(self._grad_norm, bool):
+            self._scaler.unscale_(self.optimizer)
+        return super().rescale_gradients()
+
+    @property
+    def _is_sharded(self) -> bool:
+        return self._ddp_wrapped_model is not None and self._ddp_wrapped_model.is_sharded
+
+    def _validation_loss(self, epoch: int) -> tuple[float, float | None, int]:
+        """AllenNLP would stop when the smallest shard ends, and average the batches' means."""
+        if not isinstance(self.model, ChoiceModel) or self._is_sharded:
+            return super()._validation_loss(epoch)
+        with lend(self, _distributed=False, _ddp_wrapped_model=None):
+            _, penalty, batches = super()._validation_loss(epoch)
+        loss, records = self.model.validation_totals()
+        return loss, penalty and penalty * records / batches, records
+
+    def _maybe_restore_checkpoint(self) -> None:
+        """An epoch's checkpoint is saved before best.th, so a kill between them lost the best."""
+        super()._maybe_restore_checkpoint()
+        is_within_an_epoch = self._start_after_batches_in_epoch_completed
+        if is_within_an_epoch or self._moving_average or self._is_sharded or not self._primary:
+            return
+        if self._start_after_epochs_completed and self._metric_tracker.is_best_so_far():
+            self._save_model_state(os.path.join(self._serialization_dir, "best.th"))
+
+    def _save_model_state(self, path: str) -> None:
+        save_whole((self._ddp_wrapped_model or self.model).state_dict(), path)
+
+
+class _EvenLoader:
+    """As many batches as the largest shard has. A smaller one repeats some, as torch's do."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+        lengths: list[Any] = [None] * torch.distributed.get_world_size()
+        torch.distributed.all_gather_object(lengths, len(loader))
+        if not min(lengths):
+            raise InputError(f"There are too few training records for {len(lengths)} processes.")
+        self._length = max(lengths)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(chain.from_iterable(repeat(self._loader)), self._length)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)

@@ -1,0 +1,107 @@
+"""Each choice is an event, whose people are the passage's."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gdin_allennlp.knowledge import ConsensusRetrieval
+from gdin_allennlp.scenes import restorer as restoring
+from gdin_allennlp.scenes.restorer import Detail, SceneRestorer
+from gdin_allennlp.schema import Record, Scene
+from tests.support import KNOWLEDGE, FixedAnswers
+
+KEYS = "Mia lost her keys. Raj found them."
+
+
+def restored(restorer, passage, choice, question="", detail=None, **more):
+    fields = {"passage": passage, "question": question, "choices": [choice, "No."], **more}
+    (record,) = restorer.add_scenes([Record.from_json(fields)], detail)
+    return record
+
+
+@pytest.mark.parametrize(
+    ("passage", "question", "choice", "people"),
+    [
+        (KEYS, "", "She thanked Raj.", ["Mia", "Raj"]),
+        (KEYS, "", "Raj thanked her.", ["Raj", "Mia"]),
+        (KEYS, "", "He returned her keys.", ["Raj", "Mia"]),
+        (KEYS, "", "Raj returned her keys.", ["Raj", "Mia"]),
+        (KEYS, "", "She thanked Omar.", ["Mia", "new"]),
+        (KEYS, "How does Mia feel?", "Grateful to Raj.", ["Mia", "Raj"]),
+        (KEYS, "What happened after Raj found them?", "She hugged him.", ["Mia", "Raj"]),
+        (KEYS, "Then she", "smiles.", ["Mia"]),
+        ("Tom called his mother.", "", "His mom hugged him.", ["Tom's mother", "Tom"]),
+        ("Tom called his mother.", "", "Tom hugged his mom.", ["Tom", "Tom's mother"]),
+        ("Tom called his mother.", "", "Tom met Raj's mom.", ["Tom", "new"]),
+        ("Ana and Ben baked. I watched.", "", "They thanked me.", ["Ana and Ben", "I"]),
+        ("Dr. Ann Lee met a nurse.", "", "Ann paid the nurse.", ["Dr. Ann Lee", "the nurse"]),
+    ],
+)
+def test_a_choices_people_are_the_passages(restorer, passage, question, choice, people):
+    scene = restored(restorer, passage, choice, question).scene
+    names = {m.entity: m.name for event in scene.events for m in event.roles if m}
+    event = scene.choices[0]
+    assert [names.get(m.entity, "new") for m in event.roles if m] == people
+    assert event.knowledge["xAttr"].startswith(people[0])
+    assert event.text == f"{question} {choice}".strip()
+
+
+def test_a_passage_is_restored_once_however_many_questions_share_it(monkeypatch):
+    monkeypatch.setattr(restoring, "_CHARACTERS_AT_ONCE", 1)
+    source = FixedAnswers()
+    records = [
+        Record.from_json({"passage": KEYS, "choices": [f"She won {n} prizes.", "No."]})
+        for n in range(3)
+    ]
+    list(SceneRestorer(knowledge=source, relations=["xAttr"]).add_scenes(records))
+    assert [query.event for query in source.asked] == [
+        "PersonX lost PersonX's keys",
+        "PersonX found them",
+        *(f"PersonX won {n} prizes" for n in range(3)),
+    ]
+
+
+def test_a_brought_scene_gains_only_the_choices_that_it_lacks():
+    event = {"span": [0, 18], "person_x": {"span": [0, 3], "name": "Mimi", "entity": 7}, "mine": 1}
+    own = {"text": "No.", "knowledge": {"xAttr": "Nobody is rude"}}
+    source, scene = FixedAnswers(), {"events": [event], "choices": [own, {"text": "Gone."}]}
+    record = restored(SceneRestorer(knowledge=source), KEYS, "She sang.", scene=scene)
+    written = record.to_json()["scene"]
+    assert written["events"] == [event] and {q.event for q in source.asked} == {"PersonX sang"}
+    assert [c["knowledge"]["xAttr"] for c in written["choices"]] == [
+        "Mimi is kind",
+        "Nobody is rude",
+    ]
+
+
+def test_answers_are_weighted_and_start_with_the_sentence():
+    restorer = SceneRestorer(knowledge=ConsensusRetrieval(str(KNOWLEDGE)))
+    (event,) = restorer.restore("Mia lost her keys.").events
+    (plain,) = restorer.restore("Mia lost her keys.", Detail(answers=1)).events
+    assert event.knowledge == plain.knowledge and not plain.answers
+    for relation, sentence in event.knowledge.items():
+        texts, weights = zip(*event.answers[relation], strict=True)
+        assert texts[0] == sentence and len(set(texts)) > 2
+        assert sum(weights) == pytest.approx(1, abs=0.01) and weights[0] == max(weights)
+
+
+def test_an_empty_role_gets_answers_only_when_they_are_asked_for(restorer):
+    for absent_people, expected in ((False, []), (True, ["Someone smiles"])):
+        (event,) = restorer.restore("It rained.", Detail(absent_people=absent_people)).events
+        assert [answer.text for answer in event.answers_to("oEffect")] == expected
+        assert not event.knowledge
+
+
+texts = st.lists(
+    st.sampled_from(["She", "him", "Raj", "and", "thanked", '"', "?", " ", "\u200b", "their mom"]),
+    max_size=6,
+).map(" ".join)
+
+
+@given(texts, texts.filter(str.strip))
+def test_any_choice_gives_a_scene_that_reads_back_the_same(restorer, question, choice):
+    record = restored(restorer, KEYS, choice, question)
+    assert [event.text for event in record.scene.choices] == record.choice_texts
+    assert Scene.from_json(json.loads(json.dumps(record.scene.to_json())), KEYS) == record.scene
