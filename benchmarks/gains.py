@@ -30,7 +30,7 @@ SYSTEMS = {
 }
 TITLES = {"minilm": "MiniLM", "few": "MiniLM on 200 stories", "roberta": "RoBERTa-base"}
 CONTROLS = {
-    "other_knowledge": "Another story's knowledge",
+    "other_knowledge": "Another event's knowledge",
     "no_knowledge": "No knowledge of the passage",
     "no_coreference": "No coreference links",
     "zero_scene": "The scene zeroed",

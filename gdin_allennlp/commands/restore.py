@@ -24,11 +24,15 @@ def run(
     counts: Counter[str] = Counter()
     with inputs_protected([output], [source, settings]), record_writer(output) as write:
         restorer, detail, columns = load_restorer(settings)
-        file = open_records(source, needs_choices=False, columns=columns, file_format=file_format)
-        total = file.check()
-        bare = (record.with_scene(None) for record in file)
-        records = restorer.add_scenes(bare if replaces else file, detail)
-        for record in tqdm(records, "restoring", total, unit=" records"):
+        file = open_records(
+            source,
+            needs_choices=False,
+            columns=columns,
+            file_format=file_format,
+            keeps_scenes=not replaces,
+        )
+        records = restorer.add_scenes(file, detail)
+        for record in tqdm(records, "restoring", file.check(), unit=" records"):
             assert record.scene is not None
             write(json.dumps(record.to_json()) + "\n")
             counts["records"] += 1

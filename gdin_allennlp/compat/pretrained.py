@@ -10,6 +10,7 @@ from typing import Any
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.storage import pins
+from gdin_allennlp.storage.hub import quiet_loading
 
 _CONSTANT = re.compile(r"\.(position_ids|attn\.(attention\.)?(masked_)?bias)$")
 
@@ -60,7 +61,8 @@ def pinned_full_precision_weights(module: ModuleType) -> Iterator[None]:
         if name != model_name:  # An archive's copy, whose weights are among the model's.
             kwargs["load_weights"] = False
         # AllenNLP keeps one model for each name, but two archives may pin two revisions.
-        with lend(module, TransformerSpec=lambda *key: (spec(*key), kwargs.get("revision"))):
+        keyed = lend(module, TransformerSpec=lambda *key: (spec(*key), kwargs.get("revision")))
+        with keyed, quiet_loading():
             return get(name, *args, **kwargs)
 
     vars(module)["get"] = get_pinned

@@ -6,7 +6,6 @@ from functools import partial
 from types import ModuleType
 
 from gdin_allennlp.compat.patching import patches
-from gdin_allennlp.storage.hub import quiet_loading
 
 _USUAL = {
     "allennlp.training.gradient_descent_trainer": "patience was set to None",
@@ -17,12 +16,6 @@ _USUAL = {
 
 def _lacks(text: str, record: logging.LogRecord) -> bool:
     return text not in str(record.msg)
-
-
-@patches("allennlp.common.cached_transformers")
-def quiet_transformers(module: ModuleType) -> Iterator[None]:
-    yield
-    vars(module)["get"] = quiet_loading()(module.get)
 
 
 @patches("allennlp.commands")

@@ -69,20 +69,19 @@ def archived_config(module: ModuleType) -> Iterator[None]:
     """
     yield
 
-    def adapted(load: Callable[..., Any], in_model: bool) -> Callable[..., Any]:
+    def adapted(load: Callable[..., Any], place_of_folder: int) -> Callable[..., Any]:
         def load_adapted(config: Any, *args: Any) -> Any:
-            folder = args[1] if in_model else args[0]
             if re.search(r'"trust_remote_code": (?!false|null)', json.dumps(config.params)):
                 raise SettingsError(
                     'The archive sets "trust_remote_code", which would run code that it names.'
                 )
-            with pins.kept_in(folder, is_training=False):
+            with pins.kept_in(args[place_of_folder], is_training=False):
                 return load(config, *args)
 
         return load_adapted
 
-    vars(module)["_load_dataset_readers"] = adapted(module._load_dataset_readers, in_model=False)
-    vars(module)["_load_model"] = adapted(module._load_model, in_model=True)
+    vars(module)["_load_dataset_readers"] = adapted(module._load_dataset_readers, place_of_folder=0)
+    vars(module)["_load_model"] = adapted(module._load_model, place_of_folder=1)
 
 
 @patches("allennlp.models.archival")

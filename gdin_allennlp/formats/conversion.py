@@ -178,7 +178,7 @@ class Converter:
         for column, value in record.items():
             if not isinstance(value, str) or column_key(column) in FIELDS:
                 continue
-            has_the_name = _LIKE_A_QUESTION.fullmatch(column_key(column))
+            has_the_name = bool(_LIKE_A_QUESTION.fullmatch(column_key(column)))
             # JSON's other fields are passed through, so there it takes both signs.
             if value.endswith("?"):
                 is_one = has_the_name or (self._is_table and is_first)

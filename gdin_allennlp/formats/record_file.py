@@ -34,12 +34,14 @@ class RecordFile:
         needs_labels: bool = False,
         columns: ColumnMap | None = None,
         file_format: str | None = None,
+        keeps_scenes: bool = True,
     ) -> None:
         self._file = DataFile(path, name)
         self._needs_choices = needs_choices
         self._needs_labels = needs_labels
         self._columns = columns or ColumnMap()
         self._format_choice = file_format
+        self._keeps_scenes = keeps_scenes
         self.is_pipe = self._file.is_pipe
 
     def check(self) -> int | None:
@@ -69,6 +71,8 @@ class RecordFile:
             needs_labels=self._needs_labels,
         )
         for fields, origin in convert(self._with_labels_beside(rows, layout)):
+            if not self._keeps_scenes and isinstance(fields, dict):
+                fields = {**fields, "scene": None}  # Unread, as it may fit the passage no more.
             record = Record.from_json(fields, origin, self._needs_choices)
             if self._needs_labels and record.label is None:
                 raise InputError(

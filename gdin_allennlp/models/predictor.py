@@ -52,9 +52,6 @@ class ChoicePredictor(Predictor):
         if truncated:
             logger.warning('%d passages were cut to fit. They have "truncated": true.', truncated)
 
-    def predict_json(self, inputs: Json) -> Json:
-        return self.predict_batch_json([inputs])[0]
-
     def _json_to_instance(self, json_dict: Json) -> Instance:
         return self._batch_json_to_instances([json_dict])[0]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Optional
 
 from allennlp.common import FromParams
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, unique_everseen
 from spacy.language import Language
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
@@ -110,7 +110,7 @@ class SceneRestorer(FromParams):
             check_events(len(parse.events), f'{record.origin}: "passage"')
             return list(Drafter(parse, self._nouns, self.coreference).events())
 
-        firsts = list({record.passage: record for record in reversed(records)}.values())[::-1]
+        firsts = list(unique_everseen(records, lambda record: record.passage))
         jobs = [_Job(record.passage, "", partial(draft, record)) for record in firsts]
         made = zip(firsts, self._run(jobs, detail), strict=True)
         return {record.passage: Scene(events, origin=self._origin) for record, events in made}

@@ -92,7 +92,12 @@ def test_running_text_with_too_many_sentences_is_refused_with_its_line(tmp_path,
 
 
 def test_replace_restores_the_scenes_that_a_file_has(tmp_path, settings):
-    record = {"passage": "Al ran.", "scene": {"events": []}, "event_weights": [], "probs": []}
+    record = {
+        "passage": "Al ran.",
+        "scene": {"events": [{"span": [0, 99]}]},
+        "event_weights": [],
+        "probs": [],
+    }
     source = write_jsonl(tmp_path / "in.jsonl", [record])
     run_gdin("restore", source, "-o", tmp_path / "out", "--config", settings, "--replace")
     (restored,) = read_jsonl(tmp_path / "out")
