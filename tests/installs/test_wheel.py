@@ -53,9 +53,8 @@ def test_a_wheel_fetches_for_offline_use_trains_predicts_and_uninstalls(tmp_path
         f" + {{train_data_path: {json.dumps(str(STORIES))}}}"
     )
     hub = {"HF_HUB_CACHE": str(tmp_path / "hub")}
-    assert "Fetching sentence-transformers" in run(
-        "gdin", "setup", "--config", "mine.jsonnet", **hub
-    )
+    run("gdin", "setup", "--config", "mine.jsonnet", **hub)
+    assert list(tmp_path.glob("hub/*all-MiniLM-L6-v2/snapshots/*/model.safetensors"))
     (packages / "no_network.pth").write_text(NO_NETWORK)
     for command in (
         ("train", "mine.jsonnet", "-s", "run"),

@@ -39,8 +39,8 @@ def test_the_five_match_features_and_a_third_choice():
         "question": "cat eating",
         "choices": ["a cat", "fish", "bone"],
     }
-    matches = WordsBuilder().build(Record.from_json(fields))["matches"].tensor
-    assert matches.int().tolist() == [
+    (instance,) = WordsBuilder().instances([Record.from_json(fields)])
+    assert instance["matches"].tensor.int().tolist() == [
         [1, 1, 0, 1, 0],
         [1, 0, 0, 0, 0],
         [0, 0, 1, 0, 0],
