@@ -19,3 +19,8 @@ class MissingResourceError(GdinError):
 
 class OutputError(GdinError):
     """A result cannot be written."""
+
+
+def first_line(error: Exception) -> str:
+    """Enough of a library's error to name the cause in one of ours."""
+    return str(error).strip().partition("\n")[0]

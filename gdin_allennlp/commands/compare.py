@@ -67,7 +67,7 @@ def compare(a_files: list[str], b_files: list[str], by: str | None = None) -> Js
     changed = [
         _change(r, x, y)
         for r, x, y in zip(records, a.answers, b.answers, strict=True)
-        if r.choices[x].split() != r.choices[y].split()
+        if not r.are_alike(x, y)
     ]
     winners = Counter(change["right"] for change in changed)
     only = {"only_a": winners["A"], "only_b": winners["B"]}

@@ -186,7 +186,7 @@ class SceneGraphBuilder(SceneBuilder):
             events = events[kept[0] : kept[-1] + 1] if kept else []
             scenes.append(place_knowledge(events, choices, relations, self._knowledge.key))
         contents = self._knowledge.contents(key for scene in scenes for key in scene.knowledge)
-        pooling = Pooling.FIRST if self._word_pieces.summary_is_first else Pooling.LAST
+        pooling = Pooling.of(self._word_pieces)
         settings = GraphSettings(relations, self._word_pieces.key, pooling, self._knowledge.dim)
         for first, scene, sequences in zip(firsts, scenes, texts, strict=True):
             yield first, SceneGraphField(scene, contents, sequences.passage_starts, settings)

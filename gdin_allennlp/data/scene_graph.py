@@ -10,7 +10,7 @@ from allennlp.data import Field
 from torch import Tensor
 
 from gdin_allennlp.data.sequences_field import padded
-from gdin_allennlp.data.word_pieces import align
+from gdin_allennlp.data.word_pieces import WordPieces, align
 from gdin_allennlp.schema import Event, Relation, Span
 
 ABSENT = -1
@@ -27,6 +27,11 @@ class Pooling(IntEnum):
     ALL = ABSENT
     FIRST = 0
     LAST = 1
+
+    @classmethod
+    def of(cls, word_pieces: WordPieces) -> "Pooling":
+        """The piece that sums up a sequence for this encoder."""
+        return cls.FIRST if word_pieces.summary_is_first else cls.LAST
 
 
 class GraphSettings(NamedTuple):

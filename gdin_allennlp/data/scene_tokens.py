@@ -76,7 +76,7 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
         limit = word_pieces.max_length
         if not kwargs.get("add_special_tokens", True):  # The reader adds them.
             limit = max_length or limit - 2
-        pooling = Pooling.FIRST if word_pieces.summary_is_first else Pooling.LAST
+        pooling = Pooling.of(word_pieces)
         if migrations.knowledge_is_a_mean(serialization_dir):
             pooling = Pooling.ALL
         self.restorer: SceneRestorer | None = None  # AllenNLP's own set-up tokenizes samples.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
-from gdin_allennlp.errors import InputError
+from gdin_allennlp.errors import InputError, first_line
 from gdin_allennlp.formats.data_file import DataFile, Row
 from gdin_allennlp.formats.layouts import Layout
 
@@ -35,5 +35,5 @@ def _rows(
                 if any(value not in (None, "") for value in fields.values()):
                     yield Row(fields, f"{file.name}, row {number}")
     except (ArrowException, OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise InputError(f"{file.name}: not a readable {kind} file ({cause}).") from error

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
-from gdin_allennlp.errors import InputError
+from gdin_allennlp.errors import InputError, first_line
 from gdin_allennlp.formats import table
 from gdin_allennlp.formats.data_file import OPENING_LINES, DataFile, Row
 from gdin_allennlp.formats.layouts import Layout
@@ -40,7 +40,7 @@ def _lists(file: DataFile) -> Iterator[Row]:
     except InputError:
         raise
     except Exception as error:  # Each layer of this format has its own errors.
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise InputError(f"{file.name}: not a readable XLSX file ({cause}).") from error
 
 

@@ -53,11 +53,12 @@ class Record:
         """Each choice after the question, as every model reads it."""
         return [f"{self.question} {choice}".strip() for choice in self.choices]
 
+    def are_alike(self, choice: int, other: int) -> bool:
+        return self.choices[choice].split() == self.choices[other].split()
+
     def is_right(self, choice: int) -> bool:
         """A choice with the same words as the labelled one is as right."""
-        if self.label is None:
-            return False
-        return self.choices[choice].split() == self.choices[self.label].split()
+        return self.label is not None and self.are_alike(choice, self.label)
 
     def with_scene(self, scene: Scene | None) -> "Record":
         """A prediction's weights go with the scene that they were of."""

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from gdin_allennlp.errors import MissingResourceError
+from gdin_allennlp.errors import MissingResourceError, first_line
 from gdin_allennlp.storage.cache import digest_files
 
 # A checkpoint's own head is always left over, and the pooler is never used.
@@ -81,7 +81,7 @@ class Checkpoint:
             with torch.random.fork_rng(devices=[]), quiet_loading():
                 yield
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             revision = f" --revision {self.revision}" if self.revision else ""
             raise MissingResourceError(
                 f"The model {self.name} cannot be loaded. Check the name, or fetch it with "
