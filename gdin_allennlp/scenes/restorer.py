@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import chain, islice
@@ -15,13 +14,13 @@ from more_itertools import constrained_batches, unique_everseen
 from spacy.language import Language
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
-from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, Query
+from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource
 from gdin_allennlp.scenes import lexicon, parsing
+from gdin_allennlp.scenes.asking import Detail, ask
 from gdin_allennlp.scenes.coreference.linking import Member, find_cast
 from gdin_allennlp.scenes.coreference.resolver import CoreferenceResolver
 from gdin_allennlp.scenes.coreference.rules import RuleResolver
 from gdin_allennlp.scenes.drafts import Draft, Drafter
-from gdin_allennlp.scenes.phrasing import phrase_answers
 from gdin_allennlp.schema import (
     RELATIONS,
     Event,
@@ -39,16 +38,6 @@ from gdin_allennlp.storage.cache import Cache, digest, digest_files
 _PACKAGE = Path(__file__).parents[1]
 _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""
-
-
-class Detail(NamedTuple):
-    """How much of a scene is made. A model asks for what it reads."""
-
-    answers: int = 5
-    """The most for each relation. With 1, an event has only its sentences."""
-    choices: bool = True
-    absent_people: bool = False
-    """Whether a role that nobody fills gets answers too, about "someone"."""
 
 
 class SceneRestorer(FromParams):
@@ -156,26 +145,7 @@ class SceneRestorer(FromParams):
         return [events[key] for key in keys]
 
     def with_knowledge(self, drafts: Sequence[Draft], detail: Detail) -> list[Event]:
-        """Asks the source about each draft's prompt, and phrases its answers."""
-
-        def asked(draft: Draft) -> Iterator[Query]:
-            for relation in self.relations:
-                if draft.event.person_of(relation) or (detail.absent_people and draft.event.prompt):
-                    yield Query(draft.event.prompt, relation.value)
-
-        queries = list(dict.fromkeys(chain.from_iterable(map(asked, drafts))))
-        given = self.knowledge.weighted_answers(queries, detail.answers) if queries else []
-        answers_to = dict(zip(queries, given, strict=True))
-        events = []
-        for draft in drafts:
-            event, answers = draft.event, {}
-            for query in asked(draft):
-                if said := phrase_answers(query.relation, answers_to[query], *draft.characters):
-                    answers[query.relation] = said
-            knowledge = {r: said[0].text for r, said in answers.items() if event.person_of(r)}
-            answers = answers if detail.answers > 1 else {}
-            events.append(replace(event, knowledge=knowledge, answers=answers))
-        return events
+        return ask(self.knowledge, self.relations, drafts, detail)
 
     @cached_property
     def _rules(self) -> str:
