@@ -1,0 +1,1 @@
+"""The commands that make the weights that the package ships."""
