@@ -1,10 +1,24 @@
 """Finds direct speech, also in text that is cut mid-quotation or has spaces around its marks."""
 
+import re
+
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Words
 
 _OPENING, _CLOSING = ("“", "``"), ("”", "''")
 _ENDS_SPEECH = (",", ".", "!", "?", ";", "...", "…", "--", "—")
+
+
+def with_english_marks(text: str) -> str:
+    """Guillemets and low marks become the marks that spaCy knows, one character for one."""
+    marks = {"‘": "'", "’": "'", "«": "“", "»": "”", "‹": "“", "›": "”"}
+    if re.match(r"[^«»]*(?<!\S)»\S", text):  # German has them the other way round.
+        marks |= {"»": "“", "«": "”", "›": "'", "‹": "'"}
+    elif "«" in text:
+        marks |= {"‹": "'", "›": "'"}
+    if "„" in text:
+        marks |= {"„": "“", "“": "”"}
+    return text.translate(str.maketrans(marks))
 
 
 def quotations(doc: Doc) -> list[Words]:

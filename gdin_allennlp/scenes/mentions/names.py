@@ -9,7 +9,7 @@ from spacy.tokens import Span as Words
 from gdin_allennlp.knowledge.placeholders import PLACEHOLDER
 from gdin_allennlp.scenes import lexicon
 from gdin_allennlp.scenes.lexicon import TITLES, is_common_word, is_given_name, key
-from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person
+from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person, subject_of
 
 _PLACES = ("GPE", "LOC", "FAC", "ORG", "EVENT", "WORK_OF_ART", "PRODUCT", "DATE")
 _MONTHS = ("april", "may", "june", "august")
@@ -19,6 +19,8 @@ _PARTICLES = ("de", "van", "von", "der", "la", "le", "du", "bin", "al")
 def find_names(doc: Doc, nouns: frozenset[str]) -> list[Person]:
     runs = [run for run in _capitalised_runs(doc, nouns) if not _modifies_a_noun(run)]
     candidates = [_split_title(run, nouns) for run in runs]
+    things = {run.text for run in runs if _is_called_a_thing(run, nouns)}
+    candidates = [name for name in candidates if name and name.phrase.text not in things]
     inside_a_sentence = {run.text for run in runs if not _opens_a_sentence(run[0])}
     names = [name for name in candidates if name and _is_name(name, inside_a_sentence)]
     # What is a name once is a name throughout.
@@ -29,6 +31,24 @@ def find_names(doc: Doc, nouns: frozenset[str]) -> list[Person]:
         for name in candidates
         if name and (name in found or (name.words.text in known and not _is_a_time(name.words)))
     ]
+
+
+def _is_called_a_thing(run: Words, nouns: frozenset[str]) -> bool:
+    """As in "Her firm was Brix", "Brix, a bank", "a town called Hope" and "founded Brix"."""
+    head, above = run.root, run.root.head
+    if key(run[0].text) in TITLES or key(run[0].text) in nouns:
+        return False
+    described = [child for child in head.rights if child.dep_ == "appos"]
+    if head.dep_ == "appos" and above.i == run.start - 1:
+        described.append(above)
+    elif head.dep_ == "oprd" and above.lower_ in ("named", "called"):
+        described.append(subject_of(above) or above.head)
+    elif above.lemma_ == "be" and head.dep_ in ("attr", "nsubj"):
+        others = (child for child in above.children if child.dep_ in ("attr", "nsubj"))
+        described += [t for t in others if any(c.dep_ in ("det", "poss") for c in t.lefts)]
+    elif head.dep_ == "dobj" and above.lower_ in ("founded", "cofounded", "acquired"):
+        return True
+    return any(token.lower_ in lexicon.words("named_things") for token in described)
 
 
 def _opens_a_sentence(token: Token) -> bool:
