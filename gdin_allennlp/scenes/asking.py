@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 from gdin_allennlp.knowledge import KnowledgeSource, Query
@@ -26,20 +25,25 @@ def ask(
 ) -> list[Event]:
     """Asks the source about each draft's prompt, and phrases its answers."""
 
-    def asked(draft: Draft) -> Iterator[Query]:
+    def asked(draft: Draft) -> Iterator[tuple[Relation, Query]]:
         for relation in relations:
-            if draft.event.person_of(relation) or (detail.absent_people and draft.event.prompt):
-                yield Query(draft.event.prompt, relation.value)
+            is_wanted = draft.event.person_of(relation) or detail.absent_people
+            if is_wanted and draft.event.prompt and relation in draft.asked_as:
+                yield relation, Query(draft.event.prompt, draft.asked_as[relation].value)
 
-    queries = list(dict.fromkeys(chain.from_iterable(map(asked, drafts))))
+    queries = list(dict.fromkeys(query for draft in drafts for _, query in asked(draft)))
     given = source.weighted_answers(queries, detail.answers) if queries else []
     answers_to = dict(zip(queries, given, strict=True))
     events = []
     for draft in drafts:
         event, answers = draft.event, {}
-        for query in asked(draft):
-            if said := phrase_answers(query.relation, answers_to[query], *draft.characters):
-                answers[query.relation] = said
+        for relation, query in asked(draft):
+            found = answers_to[query]
+            if "PersonY" in query.event and "PersonX" not in query.event:
+                # Nobody wants "to thank PersonX" for what a storm did.
+                found = [answer for answer in found if "PersonX" not in answer.text]
+            if said := phrase_answers(query.relation, found, *draft.characters):
+                answers[relation.value] = said
         knowledge = {r: said[0].text for r, said in answers.items() if event.person_of(r)}
         answers = answers if detail.answers > 1 else {}
         events.append(replace(event, knowledge=knowledge, answers=answers))

@@ -1,9 +1,9 @@
 """A parse becomes events that have their people and their prompt, and wait for their knowledge."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, unique_justseen
 from spacy.tokens import Span as Words
 
 from gdin_allennlp.scenes.characters import Character, name_characters
@@ -11,19 +11,28 @@ from gdin_allennlp.scenes.coreference.linking import Member, link
 from gdin_allennlp.scenes.coreference.resolver import CoreferenceResolver
 from gdin_allennlp.scenes.mentions.gathering import find_persons
 from gdin_allennlp.scenes.mentions.person import Person
+from gdin_allennlp.scenes.narrator import dropped_narrator
 from gdin_allennlp.scenes.parsing import Parse
-from gdin_allennlp.scenes.prompts import write_event
+from gdin_allennlp.scenes.prompts import People, Prompt, Prompter
+from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.scenes.roles import assign_roles
-from gdin_allennlp.schema import Event, Mention, Span
+from gdin_allennlp.schema import Event, Mention, Relation, Span
 
-_Roles = tuple[Person | None, Person | None]
+_OF_THE_DOER = {
+    Relation.O_EFFECT: Relation.X_EFFECT,
+    Relation.O_REACT: Relation.X_REACT,
+    Relation.O_WANT: Relation.X_WANT,
+}
+_COUNTERPARTS = _OF_THE_DOER | {own: other for other, own in _OF_THE_DOER.items()}
 
 
 @dataclass(frozen=True)
 class Draft:
     event: Event
     characters: tuple[Character | None, ...]
-    """PersonX and PersonY."""
+    """The prompt's PersonX and PersonY."""
+    asked_as: Mapping[Relation, Relation] = field(default_factory=lambda: {r: r for r in Relation})
+    """For each relation that the event can have, the prompt's relation that answers it."""
 
 
 class Drafter:
@@ -37,14 +46,18 @@ class Drafter:
         self._entities = {person: numbers.setdefault(key, len(numbers)) for person, key in clusters}
         self._characters = name_characters(persons, self._entities)
         self._starting_at = map_reduce(persons, lambda person: person.words.start)
+        self._quoted = {token.i: quote for quote in quotations(parse.doc) for token in quote}
+        own = (p for p in persons if _is_first_person(p) and p.head.i not in self._quoted)
+        self._narrator = next((self._entities[person] for person in own), len(numbers))
 
     def events(self) -> Iterator[Draft]:
         numbers: dict[int, int] = {}  # Entities count from 0 in the order that they take a role.
+        roles: People = None, None
         for span, sentence in self._parse.events:
-            roles = self._roles(sentence)
+            roles = self._roles_with_narrator(sentence, roles[0]) or self._roles(sentence)
             for person in filter(None, roles):
                 numbers.setdefault(self._entities[person], len(numbers))
-            yield self._draft(span, sentence, roles, numbers)
+            yield self._draft(span, roles, self._prompt(sentence, roles), numbers)
 
     def choice(self, cast: Sequence[Member]) -> Draft:
         """The text is a choice, perhaps after a question. One such as "Relieved." has no PersonX
@@ -57,8 +70,11 @@ class Drafter:
             x, asked_y = self._roles(question[0][1])
             others = (p for p in (y, asked_y) if p and not (x and self._are_one(p, x)))
             y, words = next(others, None), self._parse.doc[:]
+            prompt = self._prompter(words, (x, y)).verbatim()
+        else:
+            prompt = self._prompt(words, (x, y))
         numbers = {number: number for number in self._characters}
-        return self._draft((0, len(self._parse.text)), words, (x, y), numbers)
+        return self._draft((0, len(self._parse.text)), (x, y), prompt, numbers)
 
     def _are_one(self, person: Person, other: Person) -> bool:
         return self._entities[person] == self._entities[other]
@@ -66,17 +82,59 @@ class Drafter:
     def _present(self, words: Words) -> list[Person]:
         return [person for token in words for person in self._starting_at.get(token.i, ())]
 
-    def _roles(self, words: Words) -> _Roles:
+    def _roles(self, words: Words) -> People:
         return assign_roles(words, self._present(words), self._entities)
 
-    def _draft(self, span: Span, words: Words, roles: _Roles, numbers: Mapping[int, int]) -> Draft:
+    def _roles_with_narrator(self, words: Words, last_x: Person | None) -> People | None:
+        narrator = None if words.start in self._quoted else dropped_narrator(words)
+        if narrator is None:
+            return None
+        # With no "I" in sight, "Ana studied. And got a job." goes on about Ana.
+        is_named_again = last_x and any(self._are_one(p, last_x) for p in self._present(words))
+        if last_x and not is_named_again and self._narrator not in self._characters:
+            return None
+        self._entities[narrator] = self._narrator
+        self._characters.setdefault(self._narrator, Character("I"))
+        others = [p for p in self._present(words) if not self._are_one(p, narrator)]
+        others = [person for person in others if narrator.head not in person.words]
+        found = filter(None, assign_roles(words, others, self._entities))
+        return narrator, min(found, key=lambda person: person.words.start, default=None)
+
+    def _prompter(self, words: Words, roles: People) -> Prompter:
+        return Prompter(words, self._present(words), self._entities, roles)
+
+    def _prompt(self, words: Words, roles: People) -> Prompt:
+        quotes = unique_justseen((self._quoted[t.i] for t in words if t.i in self._quoted), id)
+        return self._prompter(words, roles).prompt(list(quotes))
+
+    def _asked_as(self, roles: People, prompt: Prompt) -> dict[Relation, Relation]:
+        """Tom's xEffect in "Tom was robbed" is the oEffect of "PersonX robbed PersonY"."""
+        own = [self._entities[person] if person else None for person in roles]
+        asked = [self._entities[person] if person else None for person in prompt.people]
+        asked_as = {}
+        for relation in Relation:
+            for candidate in (relation, _COUNTERPARTS.get(relation)):
+                if candidate and asked[candidate.role] == own[relation.role]:
+                    if candidate in prompt.relations:
+                        asked_as[relation] = candidate
+                    break
+        return asked_as
+
+    def _draft(
+        self, span: Span, roles: People, prompt: Prompt, numbers: Mapping[int, int]
+    ) -> Draft:
         def mention(person: Person) -> Mention:
             (start, end), entity = self._parse.span(person.words), self._entities[person]
             name = self._characters[entity].name
             return Mention(self._parse.text[start:end], (start, end), name, numbers[entity])
 
         x, y = (mention(person) if person else None for person in roles)
-        prompt = write_event(words, self._present(words), self._entities, *roles)
-        event = Event(self._parse.text[span[0] : span[1]], span, x, y, {}, prompt)
-        characters = (self._characters[self._entities[p]] if p else None for p in roles)
-        return Draft(event, tuple(characters))
+        asked_as = self._asked_as(roles, prompt)
+        text = self._parse.text[span[0] : span[1]]
+        event = Event(text, span, x, y, {}, prompt.text if asked_as else "")
+        characters = (self._characters[self._entities[p]] if p else None for p in prompt.people)
+        return Draft(event, tuple(characters), asked_as)
+
+
+def _is_first_person(person: Person) -> bool:
+    return person.kind == "pronoun" and person.grammatical_person == 1 and not person.plural

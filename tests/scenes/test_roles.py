@@ -88,7 +88,7 @@ def test_users_can_add_person_nouns(restorer):
         ),
         ("Ed edited a letter for Ted.", "PersonX edited a letter for PersonY"),
         ("The tired old baker paid Dr. Lee.", "PersonX paid PersonY"),
-        ("I'm late and I have no car.", "PersonX is late and PersonX has no car"),
+        ("I'm late and I have a cold.", "PersonX is late and has a cold"),
         ("Greta and Paul were lost.", "PersonX was lost"),
         ("Greta told Paul about Carl.", "PersonX told PersonY about PersonZ"),
         ("Greta typed PersonY.", "PersonX typed something"),
