@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from more_itertools import map_reduce
 
 from gdin_allennlp.scenes.lexicon import Gender
+from gdin_allennlp.scenes.mentions.honorifics import RANKS
 from gdin_allennlp.scenes.mentions.person import Person
 from gdin_allennlp.scenes.quotations import quotations
 
@@ -107,6 +108,8 @@ def _proper_name(name: Person) -> str:
 
 
 def _described(noun: Person, owner: Character | None) -> str:
+    if noun.noun in RANKS and len(noun.words) > 1:
+        return noun.words.text.title()
     start = noun.words.start
     while start > noun.phrase.start and noun.words.doc[start - 1].dep_ == "compound":
         start -= 1

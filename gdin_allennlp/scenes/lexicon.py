@@ -18,6 +18,18 @@ TITLES: dict[str, Gender] = {
 }
 """A capitalised person noun, as in "Aunt Sally", is a title too."""
 
+_SAME_NOUN = {
+    **dict.fromkeys("mom mum mommy mama mamma momma".split(), "mother"),
+    **dict.fromkeys(["dad", "daddy", "papa"], "father"),
+    **dict.fromkeys(["grandma", "granny"], "grandmother"),
+    "grandpa": "grandfather",
+    "kid": "child",
+    "cop": "police",
+    "policeman": "officer",
+    "hubby": "husband",
+    "bf": "boyfriend",
+    "gf": "girlfriend",
+}
 _IRREGULAR_PLURALS = {"men": "man", "children": "child", "wives": "wife", "thieves": "thief"}
 
 
@@ -53,6 +65,11 @@ def noun_gender(noun: str) -> Gender:
     if noun in words("nouns_female"):
         return "female"
     return "male" if noun in words("nouns_male") else None
+
+
+def plain_noun(noun: str) -> str:
+    """One word for those that mean the same: "mother" for "mom"."""
+    return _SAME_NOUN.get(noun, noun)
 
 
 def is_verb_of(token: Token, *kinds: str) -> bool:

@@ -33,6 +33,7 @@ _GLUED_STOP = re.compile(r"""(?<!\w)(\w*)[)%"”']?(?<![.!?…])([.!?…]+)["”
 _LONE_CAPITAL = re.compile(
     r"""(?<!\S)(\S+) ([A-Z])(?=\.["”')]?(?:$| ?["“(]?([A-Z]\w*)(\.| [A-Z])?))"""
 )
+_TITLE_BEFORE_A_LOOSE_STOP = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St)(?= \. )")
 _BETWEEN_STOPS = re.compile(r"""[^.!?…:"“”]+""")
 _WORD = re.compile(r"([^\W\d_]+)('[A-Z]+)?")
 
@@ -107,9 +108,10 @@ def parse(pipeline: Language, passages: Sequence[Passage]) -> list[Parse]:
 
 def _clean(text: str) -> tuple[str, list[int]]:
     characters, offsets, word_start = [" "], [0], 1
+    loose = {match.end() for match in _TITLE_BEFORE_A_LOOSE_STOP.finditer(text)}
     for offset, character in enumerate(with_english_marks(text)):
         if character.isspace():
-            if characters[-1] == " ":
+            if characters[-1] == " " or offset in loose:
                 continue
             character = " "
         elif unicodedata.category(character) in ("Cc", "Cf"):

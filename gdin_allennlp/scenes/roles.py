@@ -29,6 +29,9 @@ def _person_x(sentence: Words, persons: Sequence[Person]) -> Person | None:
     if not persons:
         return None
     subjects = [p for p in persons if p.is_subject or _stands_as_subject(p, sentence)]
+    # In `"Why did you go?" cried Al`, the parser may take the question for the main clause.
+    if tag := next((p for p in subjects if _follows_its_speech(p, sentence)), None):
+        return tag
     main = _main_verb(sentence)
     for person in subjects:
         if person.anchor.head == main and person.anchor != main:
@@ -75,9 +78,15 @@ def _stands_as_subject(person: Person, sentence: Words) -> bool:
     opening = doc[sentence.start : phrase.start]
     if not len(opening) or (len(opening) == 1 and opening[0].pos_ in ("CCONJ", "ADV")):
         return not after.is_punct and after.lower_ not in ("and", "or")
-    if phrase.start < sentence.start + 2:
+    return _follows_its_speech(person, sentence)
+
+
+def _follows_its_speech(person: Person, sentence: Words) -> bool:
+    doc, start = sentence.doc, person.phrase.start
+    if person.is_possessor or start < sentence.start + 3:
         return False
-    return doc[phrase.start - 2].is_quote and is_verb_of(doc[phrase.start - 1], "speech")
+    closes = doc[start - 2].is_quote and doc[start - 3].is_punct and doc[start - 1].is_lower
+    return closes and is_verb_of(doc[start - 1], "speech")
 
 
 def _rank_as_person_y(person: Person) -> int:

@@ -4,7 +4,8 @@ from allennlp.common import Params
 from spacy.language import Language
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.scenes import SceneRestorer
+from gdin_allennlp.scenes import SceneRestorer, lexicon, parsing
+from gdin_allennlp.scenes.mentions.gathering import find_persons
 
 
 def names(scene):
@@ -42,6 +43,70 @@ def names(scene):
 )
 def test_rules(restorer, passage, expected):
     assert names(restorer.restore(passage)) == expected
+
+
+@pytest.mark.parametrize(
+    ("passage", "expected"),
+    [
+        (
+            "The pilot landed. She was tired. The mechanic came. She found a crack.",
+            "the pilot/- | the pilot/- | the mechanic/- | the mechanic/-",
+        ),
+        ("Carl called. The mechanic said he needed tyres.", "Carl/- | the mechanic/Carl"),
+        (
+            "Ruth fell. The porter came. She thanked him.",
+            "Ruth/- | the porter/- | Ruth/the porter",
+        ),
+        (
+            "Ruth sulked. Her mom sighed. Her mom left.",
+            "Ruth/- | Ruth's mom/Ruth | Ruth's mom/Ruth",
+        ),
+        ("My aunt is out . She is with Mr . Cole .", "my aunt/I | my aunt/Mr. Cole"),
+        ("Ruth cried, then called her bf to talk. He came.", "Ruth/Ruth's bf | Ruth's bf/-"),
+    ],
+)
+def test_a_pronoun_goes_to_whom_a_reader_has_in_mind(restorer, passage, expected):
+    assert names(restorer.restore(passage)) == expected
+
+
+@pytest.mark.parametrize(
+    ("passage", "is_one_person"),
+    [
+        ("Ruth ran to the well. The girl was thirsty.", True),
+        ("Ruth has a son. The girl was thirsty.", False),
+        ("Ruth ran to the shop. The girl at the till yawned.", False),
+        ("Ruth ran to the shop. The lady yawned.", False),
+        ("Ivan fell. The boy helped him.", False),
+        ("Her grandfather dozed. The old man snored.", True),
+        ("A tailor had a son named Ivan. Ivan's father was poor.", True),
+        ("Ruth had a son. The boy's father was away.", False),
+        ("I have a son. His mother lives in Leeds.", False),
+        ("Ruth and Ivan married. The couple moved.", True),
+        ("The queen rose. Her Majesty was angry.", True),
+        ("His Royal Highness arrived. The prince was late.", True),
+        ("The queen rose. His Majesty was angry.", False),
+        ("Senator Diaz spoke. The senator was brief.", True),
+    ],
+)
+def test_a_description_joins_only_the_person_whom_it_fits(restorer, passage, is_one_person):
+    first, second = restorer.restore(passage).events
+    assert (first.person_x.entity == second.person_x.entity) is is_one_person
+
+
+@pytest.mark.parametrize(
+    ("passage", "expected"),
+    [
+        ('Ruth met Ivan. Carl came. "You hurt Carl," said Ivan.', "Ruth"),
+        ('"Ruth," said Ivan, looking at Carl, "you are late."', "Ruth"),
+        ('Ruth saw the queen. "Your Majesty is kind," said Ruth.', "the queen"),
+    ],
+)
+def test_you_is_the_one_spoken_to_and_not_one_spoken_of(restorer, passage, expected):
+    (parse,) = parsing.parse(restorer._pipeline, [passage])
+    persons = find_persons(parse.doc, lexicon.person_nouns())
+    entities = dict(zip(persons, restorer.coreference.resolve(parse.doc, persons), strict=True))
+    (you,) = (person for person in persons if person.grammatical_person == 2)
+    assert next(p.phrase.text for p in persons if entities[p] == entities[you]) == expected
 
 
 def test_another_nurse_is_another_person(restorer):

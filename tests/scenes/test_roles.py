@@ -64,6 +64,12 @@ def test_the_roles_and_links_of_figure_5(restorer):
         ("Rita tried her best.", "Rita/-"),
         ("My brother in law Paul called me.", "Paul/me"),
         ("A tree fell in my uncle's garden.", "-/uncle"),
+        ("RITA SOLD HER CAR. PAUL BOUGHT IT.", "RITA/- PAUL/-"),
+        ("Rita's last firm was Zentra.", "-/Rita"),
+        ("Rita founded Zentra. Zentra hired Paul.", "Rita/- -/Paul"),
+        ("Rita lives in a town called Florence.", "Rita/-"),
+        ('"Why did you pay him?" cried the clerk.', "clerk/him"),
+        ("Rita bowed to His Majesty.", "Rita/His Majesty"),
         ("Rita wrote PersonY on the board.", "Rita/-"),
     ],
 )

@@ -7,7 +7,7 @@ from more_itertools import map_reduce
 
 from gdin_allennlp.scenes import lexicon
 from gdin_allennlp.scenes.characters import Character
-from gdin_allennlp.scenes.coreference.rules import DECAY_PER_SENTENCE, SAME_NOUN
+from gdin_allennlp.scenes.coreference.salience import DECAY_PER_SENTENCE
 from gdin_allennlp.scenes.lexicon import key
 from gdin_allennlp.scenes.mentions.person import Person
 from gdin_allennlp.scenes.mentions.pronouns import FEATURES
@@ -53,7 +53,7 @@ def find_cast(events: Sequence[Event]) -> list[Member]:
         they = (
             plural or last in lexicon.words("nouns_group") or any(many for _, many, _ in pronouns)
         )
-        words = tuple(SAME_NOUN.get(word, word) for word in (last, *said))
+        words = tuple(lexicon.plain_noun(word) for word in (last, *said))
         salience = sum(weight for _, weight in weighted)
         cast.append(Member(entity, Character(name, gender, plural), words, they, salience))
     return sorted(cast, key=lambda member: -member.salience)
@@ -107,7 +107,7 @@ def _same_person(cast: Sequence[Member], own: Character, person: Person) -> Memb
         if person.kind == "name" and (words <= theirs or theirs <= words):
             alike.append(member)
         owners = {name.rpartition("'s ")[0] for name in (own.name, member.character.name)} - {""}
-        if person.kind == "noun" and SAME_NOUN.get(noun, noun) in member.words and len(owners) < 2:
+        if person.kind == "noun" and lexicon.plain_noun(noun) in member.words and len(owners) < 2:
             alike.append(member)
     return alike[0] if alike else None
 

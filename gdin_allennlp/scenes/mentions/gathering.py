@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
+from gdin_allennlp.scenes.mentions.honorifics import find_honorifics
 from gdin_allennlp.scenes.mentions.names import find_names
 from gdin_allennlp.scenes.mentions.nouns import find_nouns
 from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person, first_in_list, subject_of
@@ -14,8 +15,10 @@ from gdin_allennlp.scenes.mentions.pronouns import find_pronouns
 def find_persons(doc: Doc, nouns: frozenset[str]) -> list[Person]:
     """In order of their last words, so that a group follows its members."""
     names = find_names(doc, nouns)
-    persons = _in_order([*names, *find_nouns(doc, nouns, names)])
-    persons = _join_appositives(persons)
+    honorifics = list(find_honorifics(doc))
+    taken = {token.i for person in honorifics for token in person.words}
+    persons = [p for p in (*names, *find_nouns(doc, nouns, names)) if p.words.end - 1 not in taken]
+    persons = _join_appositives(_in_order([*persons, *honorifics]))
     persons = _in_order([*persons, *find_pronouns(doc, persons)])
     persons = _without_descriptions(persons)
     return _in_order([*persons, *_groups(persons)])
@@ -70,7 +73,8 @@ def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
         if person.kind in ("noun", "name") and not person.is_possessor:
             if as_a and person.kind == "noun":
                 continue
-            if head.dep_ in ("attr", "oprd", "acomp") and not person.is_subject:
+            is_a_complement = head.dep_ in ("attr", "oprd", "acomp") and not _is_phoned(head)
+            if is_a_complement and not person.is_subject:
                 subject = subject_of(head.head)
                 described = None if subject is None else by_head.get(subject.i)
                 if described and described.plural == person.plural and head.dep_ == "attr":
@@ -80,6 +84,13 @@ def _without_descriptions(persons: Sequence[Person]) -> list[Person]:
                     continue
         kept.append(person)
     return kept
+
+
+def _is_phoned(noun: Token) -> bool:
+    """In "called her boss", the parser may see what she was called, though nobody else is."""
+    others = (child.dep_ in ("dobj", "nsubjpass") for child in noun.head.children)
+    is_owned = any(child.dep_ == "poss" for child in noun.lefts)
+    return noun.head.lemma_ == "call" and is_owned and not any(others)
 
 
 def _is_a_kind(noun: Person) -> bool:

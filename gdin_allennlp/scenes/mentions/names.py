@@ -43,7 +43,7 @@ def _is_called_a_thing(run: Words, nouns: frozenset[str]) -> bool:
         described.append(above)
     elif head.dep_ == "oprd" and above.lower_ in ("named", "called"):
         described.append(subject_of(above) or above.head)
-    elif above.lemma_ == "be" and head.dep_ in ("attr", "nsubj"):
+    elif above.lemma_ == "be" and head.dep_ in ("attr", "acomp", "nsubj"):
         others = (child for child in above.children if child.dep_ in ("attr", "nsubj"))
         described += [t for t in others if any(c.dep_ in ("det", "poss") for c in t.lefts)]
     elif head.dep_ == "dobj" and above.lower_ in ("founded", "cofounded", "acquired"):

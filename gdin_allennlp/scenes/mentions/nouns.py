@@ -11,6 +11,7 @@ from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person
 
 _ALWAYS_PLURAL = ("people", "police", "folk", "townspeople", "townsfolk", "personnel")
 _AGENT_ENDINGS = ("er", "or", "ist", "ian", "ant", "ee", "man")
+_THINGS_THAT_SAY = ("letter", "paper", "newspaper", "weather", "computer", "poster", "flyer")
 _AFFIXES = {"ex", "co", "step", "grand", "great", "in", "law"}
 _ARGUMENTS = (*SUBJECTS, "dobj", "dative", "pobj", "poss")
 
@@ -97,7 +98,7 @@ def _is_a_character(noun: str, words: Words, name_starts: set[int]) -> bool:
         return thinks or addressed or acts or _is_called_who(head)
     if noun in ("other", "one") and head.tag_ == "NNS":
         return _is_called_who(head) or (is_subject and is_verb_of(head.head, "mind", "animate"))
-    is_agent = noun.endswith(_AGENT_ENDINGS) and noun not in ("letter", "paper", "newspaper")
+    is_agent = noun.endswith(_AGENT_ENDINGS) and noun not in _THINGS_THAT_SAY
     return is_agent and head.pos_ == "NOUN" and (thinks or _is_called_who(head))
 
 

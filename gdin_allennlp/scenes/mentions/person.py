@@ -11,6 +11,7 @@ from gdin_allennlp.scenes.lexicon import Gender
 
 SUBJECTS = ("nsubj", "nsubjpass")
 _LONGEST_LIST = 30
+_ENDEARMENTS = ("my", "dear", "dearest", "darling", "poor", "oh")
 _PARTITIVES = frozenset(
     "all any both bunch couple crowd dozen each either few group half hundred lot majority "
     "many most neither number one pair rest several some thousand three two".split()
@@ -60,8 +61,12 @@ class Person:
         doc, phrase = self.words.doc, self.phrase
         if self.kind not in ("name", "noun") or phrase.start == 0 or phrase.end == len(doc):
             return False
-        before, after = doc[phrase.start - 1], doc[phrase.end]
-        is_bare = self.kind == "name" or len(phrase) == 1 or phrase[0].lower_ == "my"
+        start, end = phrase.start, phrase.end
+        while start > 1 and doc[start - 1].lower_ in _ENDEARMENTS:
+            start -= 1
+        end += end + 1 < len(doc) and doc[end].lower_ in _ENDEARMENTS
+        before, after = doc[start - 1], doc[end]
+        is_bare = self.kind == "name" or len(phrase) == 1 or phrase[0].lower_ in _ENDEARMENTS
         return is_bare and (before.is_quote or before.text == ",") and after.text in ",.!?;"
 
     @property
