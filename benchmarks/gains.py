@@ -13,9 +13,6 @@ from gdin_allennlp.schema import Json
 SYSTEMS = {
     "minilm": {
         "MiniLM": "minilm_lm",
-        "`best`": "minilm_best",
-        "`best`, with the built-in base": "minilm_best_built_in",
-        "No scene, but `best`'s pre-training": "minilm_lm_pretrained",
         "GDIN": "minilm_gdin",
         "GDIN, 1 loop": "minilm_gdin_loops_1",
         "GDIN, 3 loops": "minilm_gdin_loops_3",
@@ -25,13 +22,11 @@ SYSTEMS = {
         "Plane": "minilm_plane",
         "The endings alone": "minilm_lm_choices_only",
     },
-    "few": {"MiniLM": "minilm_lm_few", "`best`": "minilm_best_few"},
-    "roberta": {"RoBERTa-base": "roberta_base_lm", "`best`": "roberta_base_best"},
+    "roberta": {"RoBERTa-base": "roberta_base_lm"},
 }
-TITLES = {"minilm": "MiniLM", "few": "MiniLM on 200 stories", "roberta": "RoBERTa-base"}
+TITLES = {"minilm": "MiniLM", "roberta": "RoBERTa-base"}
 CONTROLS = {
     "other_knowledge": "Another event's knowledge",
-    "no_knowledge": "No knowledge of the passage",
     "no_coreference": "No coreference links",
     "zero_scene": "The scene zeroed",
 }
@@ -61,36 +56,34 @@ def table(group: str) -> str:
                 cost(results[-1]),
             ]
         )
-    return markdown(["System", "Run", "Test", "Seeds from 1", "Gain", "Training"], rows)
+    return markdown(["System", "Run", "Test", "Each seed", "Gain", "Training"], rows)
 
 
 def controls_table(_: str) -> str:
-    rows = []
-    for system in ("`best`", "GDIN"):
-        results = runs("story_cloze", SYSTEMS["minilm"][system])
-        for control, description in CONTROLS.items():
-            if tried := [result for result in results if control in result["figures"]]:
-                whole, spoiled = _right(tried), _right(tried, control)
-                changed = f"{(whole != spoiled).sum(1).mean():.0f}"
-                rows.append([system, description, str(len(tried)), gain(whole, spoiled), changed])
-    return markdown(["Model", "Control", "Seeds", "Change", "Answers changed, of 1,871"], rows)
+    rows, results = [], runs("story_cloze", "minilm_gdin")
+    for control, description in CONTROLS.items():
+        if tried := [result for result in results if control in result["figures"]]:
+            whole, spoiled = _right(tried), _right(tried, control)
+            changed = f"{(whole != spoiled).sum(1).mean():.0f}"
+            rows.append([description, str(len(tried)), gain(whole, spoiled), changed])
+    return markdown(["Control", "Seeds", "Change", "Answers changed, of 1,871"], rows)
 
 
 def plot(path: Path) -> None:
     groups = {group: found for group in SYSTEMS if len(found := _measured(group)) > 1}
-    figure = Figure(figsize=(7.5, 6), layout="constrained")
+    figure = Figure(figsize=(7.5, 4), layout="constrained")
     heights = [len(found) for found in groups.values()]
     panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=heights)
     for (axes,), (group, measured) in zip(panels, groups.items(), strict=True):
         baseline = _right(next(iter(measured.values())))
-        for row, (system, results) in enumerate(measured.items()):
-            right, colour = _right(results), "tab:red" if system[0] == "`" else "tab:blue"
+        for row, results in enumerate(measured.values()):
+            right, colour = _right(results), "tab:blue"
             axes.plot(100 * (right.mean(1) - baseline.mean()), [row] * len(right), "|", c=colour)
             if row:
                 gap = difference(baseline, right, range(right.shape[1]))
                 axes.plot([100 * end for end in gap.interval], [row, row], c=colour)
                 axes.plot(100 * gap.difference, row, "o", c=colour)
-        axes.set_yticks(range(len(measured)), [system.replace("`", "") for system in measured])
+        axes.set_yticks(range(len(measured)), list(measured))
         axes.set_ylim(len(measured) - 0.5, -0.5)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_title(f"{TITLES[group]}: {baseline.mean():.1%} with no scene", loc="left", size=10)

@@ -3,9 +3,10 @@
 import argparse
 import json
 import random
+import re
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -13,15 +14,21 @@ from more_itertools import map_reduce
 from nltk.tokenize import wordpunct_tokenize
 from nltk.translate.bleu_score import corpus_bleu
 
-from benchmarks import DATA
-from gdin_allennlp.knowledge import Comet, ConsensusRetrieval, KnowledgeSource, Query
+from benchmarks import ATOMIC_TRAIN, DATA
+from gdin_allennlp.knowledge import (
+    Comet,
+    ConsensusRetrieval,
+    KnowledgeRegression,
+    KnowledgeSource,
+    LearntKnowledge,
+    Query,
+)
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import clean_answer
 from gdin_allennlp.knowledge.triples import read_triples
 from gdin_allennlp.schema import RELATIONS
 from gdin_allennlp.storage.hub import Checkpoint
 
-ATOMIC_TRAIN = DATA / "atomic/atomic_trn_sample.tsv"
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
 TUNING_PROMPTS = 1500
 
@@ -103,6 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=["measured", "tuning"], default="measured")
     parser.add_argument("--comet", type=Path, help="a COMET's folder or hub name")
+    parser.add_argument("--only", default="", help="the sources whose name has this pattern")
     args = parser.parse_args()
     references, published = test_prompts() if args.split == "measured" else (tuning_prompts(), [])
     queries, judge, constants = list(references), Judge(references), constant_answers()
@@ -110,12 +118,16 @@ def main() -> None:
         name: (*judge.score([answers[query.relation] for query in queries]), "")
         for name, answers in constants.items()
     }
-    sources: dict[str, KnowledgeSource] = {
-        "Retrieval, built-in base": ConsensusRetrieval(),
-        "Retrieval, ATOMIC train": ConsensusRetrieval(str(ATOMIC_TRAIN)),
-        **({f"COMET, {args.comet}": Comet(str(args.comet))} if args.comet else {}),
+    sources: dict[str, Callable[[], KnowledgeSource]] = {
+        "Learnt, the default": LearntKnowledge,
+        "Learnt, with no answer left out": lambda: LearntKnowledge(min_confidence=0),
+        "Retrieval, built-in base": ConsensusRetrieval,
+        "Retrieval, ATOMIC train": lambda: ConsensusRetrieval(str(ATOMIC_TRAIN)),
+        "Regression, ATOMIC train": lambda: KnowledgeRegression(str(ATOMIC_TRAIN)),
+        **({f"COMET, {args.comet}": lambda: Comet(str(args.comet))} if args.comet else {}),
     }
-    for name, source in sources.items():
+    for name in filter(re.compile(args.only).search, sources):
+        source = sources[name]()
         scores = judge.score(source.answer(queries))
         rate = events_per_second(source, [query.event for query in queries[:200]])
         rows[name] = (*scores, f"{rate:.0f}")

@@ -16,8 +16,12 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 def gain(a: numpy.ndarray, b: numpy.ndarray) -> str:
     """B less A in points, with its interval. Both are (runs, stories)."""
     found = difference(a, b, range(a.shape[1]))
-    points, low, high = (100 * value for value in (found.difference, *found.interval))
-    return f"{points:+.1f} ({low:+.1f} to {high:+.1f})".replace("-0.0", "+0.0").replace("-", "−")
+    return points(found.difference, *found.interval)
+
+
+def points(share: float, low: float, high: float) -> str:
+    text = f"{100 * share:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+    return text.replace("-0.0", "+0.0").replace("-", "−")
 
 
 def runs(data: str, name: str) -> list[Json]:

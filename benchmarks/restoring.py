@@ -1,4 +1,4 @@
-"""Sentences a second for `gdin restore` with the built-in source, cold and warm."""
+"""Sentences a second for `gdin restore` with the default source, cold and warm."""
 
 import os
 import tempfile
@@ -7,10 +7,16 @@ import time
 from benchmarks import COSMOSQA_DEV, STORY_CLOZE_DEV
 from gdin_allennlp.commands import restore
 from gdin_allennlp.formats import RecordFile
+from gdin_allennlp.scenes import SceneRestorer
 
 
 def main() -> None:
-    """Cold includes loading the models and indexing the base, but not importing the libraries."""
+    """Cold includes loading the models, but not importing the libraries."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["GDIN_CACHE"] = folder
+        start = time.perf_counter()
+        SceneRestorer().restore("Mia lost her keys. Raj found them.")
+        print(f"The first scene, with an empty cache: {time.perf_counter() - start:.1f} s\n")
     lines = ["| Data | Sentences | Cold, a second | Warm, a second | Ratio |", "|---" * 5 + "|"]
     for name, path in (("Story Cloze dev", STORY_CLOZE_DEV), ("CosmosQA dev", COSMOSQA_DEV)):
         with tempfile.TemporaryDirectory() as folder:

@@ -40,7 +40,7 @@ class Run:
         return ROOT / "results" / f"{self.key}.json"
 
 
-def _allennlp(*arguments: object) -> None:
+def run_allennlp(*arguments: object) -> None:
     sys.argv = ["allennlp", *map(str, arguments), "--file-friendly-logging"]
     allennlp.commands.main()
 
@@ -58,7 +58,7 @@ def execute(run: Run, overrides: Json, jobs: int) -> None:
     resumed = any(folder.glob("training_state_*.th"))
     config = ROOT / "training_config" / f"{run.config}.jsonnet"
     how = "--recover" if resumed else "--force"
-    _allennlp("train", config, "-s", folder, how, "--overrides", json.dumps(settings))
+    run_allennlp("train", config, "-s", folder, how, "--overrides", json.dumps(settings))
     # Linux counts in kilobytes, and macOS in bytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1e3
@@ -84,7 +84,7 @@ def execute(run: Run, overrides: Json, jobs: int) -> None:
 
 def _test(folder: Path, name: str, file: str, overrides: Json) -> Json:
     output, on_gpu = folder / f"{name}.jsonl", torch.cuda.is_available()
-    _allennlp(
+    run_allennlp(
         *("predict", folder / "model.tar.gz", file, "--output-file", output, "--silent"),
         *("--batch-size", 64, "--cuda-device", 0 if on_gpu else -1),
         *("--overrides", json.dumps(overrides), "--predictor-args", '{"keep_scenes": false}'),

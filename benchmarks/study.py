@@ -14,12 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer
 
 from benchmarks import COSMOSQA_DEV, DATA, MCSCRIPT_TRAIN, STORY_CLOZE_DEV, STORY_CLOZE_TEST, tables
 from benchmarks.run import RUNS, Run, execute
 from gdin_allennlp.commands import restore
-from gdin_allennlp.knowledge import KnowledgeRegression
 
 SOURCES = {
     "story_cloze_dev": STORY_CLOZE_DEV,
@@ -31,14 +29,6 @@ SOURCES = {
 }
 """Their scenes are restored once, for all the runs."""
 BUILDER = "dataset_reader.instance_builder"
-ENCODER_NAMES = (f"{BUILDER}.model_name", "model.embedder.model_name")
-PRETRAINED = str(RUNS / "pretrained")
-"""MiniLM as `best`'s knowledge source leaves it, for a model with no scene to start from."""
-FEW_STORIES = {"dataset_reader.max_instances": 200, "trainer.num_epochs": 6}
-BUILT_IN = {
-    f"{BUILDER}.restorer": {"knowledge": {"type": "regression"}},
-    "model.matcher.relations": 4,
-}
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SEEDS = (1, 2, 3)
 
@@ -47,14 +37,8 @@ def scenes(name: str) -> str:
     return str(RUNS / "scenes" / f"{name}.jsonl")
 
 
-def story_cloze(
-    name: str, config: str | None = None, restores: bool = False, **options: Any
-) -> Run:
-    """A run that `restores` makes its own scenes. The shared ones have the built-in knowledge."""
-    train, test = (
-        str(SOURCES[file]) if restores else scenes(file)
-        for file in ("story_cloze_dev", "story_cloze_test")
-    )
+def story_cloze(name: str, config: str | None = None, **options: Any) -> Run:
+    train, test = scenes("story_cloze_dev"), scenes("story_cloze_test")
     config = f"story_cloze/{config or name}"
     return Run(f"story_cloze/{name}", config, train, {"test": test}, **options)
 
@@ -93,55 +77,21 @@ ALL = [
         "minilm_gdin", controls=controls("other_knowledge", "no_coreference", "zero_scene")
     ),
     *(story_cloze("minilm_gdin", seed=seed) for seed in SEEDS[1:]),
-    story_cloze(
-        "minilm_best",
-        restores=True,
-        controls=controls("other_knowledge", "no_knowledge", "zero_scene"),
-    ),
-    *(
-        story_cloze("minilm_best", restores=True, seed=s, controls=controls("other_knowledge"))
-        for s in SEEDS[1:]
-    ),
-    *(
-        story_cloze(
-            f"minilm_{variant}_{name}",
-            f"minilm_{variant}",
-            variant == "best",
-            seed=seed,
-            overrides=overrides,
-        )
-        for variant, name, overrides in [
-            ("lm", "pretrained", dict.fromkeys(ENCODER_NAMES, PRETRAINED)),
-            ("lm", "few", FEW_STORIES),
-            ("best", "few", FEW_STORIES),
-        ]
-        for seed in SEEDS
-    ),
     *map(story_cloze, ("minilm_flat", "minilm_plane")),
     *(
-        story_cloze(
-            f"minilm_{variant}_{name}", f"minilm_{variant}", variant == "best", overrides=overrides
-        )
+        story_cloze(f"minilm_{variant}_{name}", f"minilm_{variant}", overrides=overrides)
         for variant, name, overrides in [
             ("gdin", "loops_1", {"model.scene_encoder.loops": 1}),
             ("gdin", "loops_3", {"model.scene_encoder.loops": 3}),
             ("gdin", "frozen", {f"{BUILDER}.knowledge_encoder": MINILM}),
             ("gdin", "no_knowledge", {f"{BUILDER}.control": "no_knowledge"}),
             ("lm", "choices_only", {f"{BUILDER}.choices_only": True}),
-            ("best", "built_in", BUILT_IN),
         ]
     ),
-    story_cloze("roberta_base_best", restores=True),
     story_cloze("roberta_base_lm"),
     *map(mcscript, RULES),
     *map(mctest, RULES),
 ]
-
-
-def _save_pretrained() -> None:
-    model = KnowledgeRegression(str(DATA / "atomic")).encoder.model
-    AutoTokenizer.from_pretrained(MINILM).save_pretrained(PRETRAINED)
-    model.save_pretrained(PRETRAINED)
 
 
 def _work(run: Run, overrides: dict, jobs: int) -> None:
@@ -151,8 +101,6 @@ def _work(run: Run, overrides: dict, jobs: int) -> None:
         for standard in (sys.stdout, sys.stderr):
             os.dup2(stream.fileno(), standard.fileno())
     torch.set_num_threads(max(1, torch.get_num_threads() // jobs))
-    if PRETRAINED in run.overrides.values() and not Path(PRETRAINED, "model.safetensors").exists():
-        _save_pretrained()
     execute(run, overrides, jobs)
 
 

@@ -1,13 +1,14 @@
-"""Writes the tables and the plot of docs/results.md and docs/performance.md from results/."""
+"""Writes the tables and the plot of the README and the docs from results/."""
 
 import json
 import re
 from statistics import mean
 
-from benchmarks import ROOT, gains
+from benchmarks import ROOT, gains, headline_tables
 from benchmarks.reporting import cost, markdown, runs
 from gdin_allennlp.schema import Json
 
+PAGES = [ROOT / name for name in ("README.md", "docs/results.md", "docs/performance.md")]
 # For each data set its splits, and for each system its name in results/ and the paper's figures.
 SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
     "story_cloze": (
@@ -125,18 +126,26 @@ def speed_tables(_: str) -> str:
     return "\n".join(speed_table(json.loads(path.read_text())) for path in paths)
 
 
+_TABLES = {
+    "speed": speed_tables,
+    "controls": gains.controls_table,
+    "headline": headline_tables.headline,
+    "parts": headline_tables.parts,
+    "wiring": headline_tables.wiring,
+    **{f"labels_{labels}": headline_tables.details for labels in ("none", "stock", "200", "all")},
+}
+
+
 def with_tables(page: str) -> str:
     def fill(match: re.Match[str]) -> str:
-        special = {"speed": speed_tables, "controls": gains.controls_table}
-        table = gains.table if match[2] in gains.SYSTEMS else special.get(match[2], systems_table)
+        table = _TABLES.get(match[2], gains.table if match[2] in gains.SYSTEMS else systems_table)
         return match[1] + table(match[2]) + match[3]
 
     return re.sub(r"(?s)(<!-- table: (\w+) -->\n).*?(<!-- end -->)", fill, page)
 
 
 def main() -> None:
-    for name in ("results.md", "performance.md"):
-        page = ROOT / "docs" / name
+    for page in PAGES:
         page.write_text(with_tables(page.read_text()))
     gains.plot(ROOT / "docs/study.png")
 

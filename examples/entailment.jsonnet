@@ -1,5 +1,5 @@
 // allennlp-models' `decomposable_attention` and SNLI reader, with a scene for each of the two texts.
-function(encoder='sentence-transformers/all-MiniLM-L6-v2', dim=384, knowledge={ type: 'retrieval' })
+function(encoder='sentence-transformers/all-MiniLM-L6-v2', dim=384, knowledge={ type: 'learnt' })
   local layer(inputs, outputs, activation='relu') =
     { input_dim: inputs, num_layers: 1, hidden_dims: outputs, activations: activation };
   {

@@ -1,5 +1,5 @@
-// Trains own_model.py, starting from the transformer and the GDIN of the model that `gdin demo` made.
-function(encoder='sentence-transformers/all-MiniLM-L6-v2', knowledge={ type: 'retrieval' }, archive='runs/demo/model/model.tar.gz') {
+// Trains own_model.py, starting from the transformer and the GDIN of a `minilm_gdin` archive.
+function(encoder='sentence-transformers/all-MiniLM-L6-v2', knowledge={ type: 'learnt' }, archive='runs/gdin/model.tar.gz') {
   dataset_reader: { type: 'moods', builder: { model_name: encoder, restorer: { knowledge: knowledge } } },
   train_data_path: 'examples/data/moods.jsonl',
   model: {

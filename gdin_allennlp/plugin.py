@@ -14,7 +14,9 @@ import gdin_allennlp.models.predictor
 import gdin_allennlp.modules.gdin
 import gdin_allennlp.modules.plane
 import gdin_allennlp.modules.scene_embedder
+import gdin_allennlp.training.calibration
 import gdin_allennlp.training.chance_warning
 import gdin_allennlp.training.hold_out
 import gdin_allennlp.training.optimizer
-import gdin_allennlp.training.trainer  # noqa: F401
+import gdin_allennlp.training.trainer
+import gdin_allennlp.training.untrained  # noqa: F401

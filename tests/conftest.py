@@ -5,7 +5,7 @@ import spacy
 import torch
 from allennlp.common.plugins import import_plugins
 from hypothesis import HealthCheck, settings
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from gdin_allennlp.scenes import SceneRestorer
 from tests.support import FixedAnswers, small_config, train
@@ -19,6 +19,10 @@ _BERT = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
 TINY = {
     "bert": ("sentence-transformers/all-MiniLM-L6-v2", {**_BERT, "num_hidden_layers": 1}),
     "roberta": ("FacebookAI/roberta-base", {**_BERT, "num_hidden_layers": 1}),
+    "nli": (
+        "cross-encoder/nli-deberta-v3-xsmall",
+        {**_BERT, "num_hidden_layers": 2, "pooler_hidden_size": 16},
+    ),
     "gpt2": ("openai-community/gpt2", {"n_embd": 16, "n_head": 2, "n_layer": 1}),
 }
 
@@ -48,7 +52,8 @@ def tiny_encoder(tmp_path_factory):
         folder = tmp_path_factory.mktemp(kind)
         torch.manual_seed(0)
         config = AutoConfig.from_pretrained(name, initializer_range=0.3, **sizes)
-        AutoModel.from_config(config).save_pretrained(folder)
+        auto = AutoModelForSequenceClassification if kind == "nli" else AutoModel
+        auto.from_config(config).save_pretrained(folder)
         AutoTokenizer.from_pretrained(name).save_pretrained(folder)
         return str(folder)
 

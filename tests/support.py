@@ -76,7 +76,7 @@ def small_config(encoder, name="jsonl/minilm_gdin", knowledge=KNOWLEDGE):
     if "matcher" in config["model"]:
         source = {"type": "regression", "path": str(knowledge), "embedder": str(encoder)}
         builder["restorer"] = {"knowledge": source}
-        config["model"]["matcher"] = {"relations": 4, "dim": 16}
+        config["model"]["matcher"].update(dim=16, pretrained=False)
     config["model"].pop("initializer", None)
     config.pop("validation_data_path", None)
     config["train_data_path"] = str(STORIES)

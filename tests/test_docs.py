@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import gdin_allennlp
-from benchmarks.tables import with_tables
-from tests.support import KNOWLEDGE, ROOT, STORIES, read_jsonl, run_allennlp, run_gdin
+from benchmarks import tables
+from tests.support import ROOT, STORIES, read_jsonl, run_allennlp, run_gdin
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -30,23 +30,18 @@ def commands(page):
 
 
 @pytest.fixture
-def home(archive, tiny_encoder, tmp_path, monkeypatch):
-    """A clone after `make demo`, with a user's files. A tiny encoder stands in for MiniLM."""
+def home(tiny_encoder, tmp_path, monkeypatch):
+    """A clone with a user's files. Tiny encoders stand in for the configs' own."""
     monkeypatch.chdir(tmp_path)
     for name in ("training_config", "examples"):
         shutil.copytree(ROOT / name, name)
     for config in tmp_path.rglob("*.*sonnet"):
         text = config.read_text().replace("sentence-transformers/all-MiniLM-L6-v2", tiny_encoder())
-        base = f"{{ type: 'retrieval', path: '{KNOWLEDGE}' }}"
-        learnt = f"'regression', path: '{KNOWLEDGE}', embedder: '{tiny_encoder()}'"
-        text = text.replace("'regression', path: path", learnt)
-        config.write_text(
-            re.sub(r"(?<=dim)(=|: )384", r"\g<1>16", text).replace("{ type: 'retrieval' }", base)
-        )
-    Path("runs/demo/model").mkdir(parents=True)
-    shutil.copy(archive, "runs/demo/model")
+        text = text.replace("cross-encoder/nli-deberta-v3-xsmall", tiny_encoder("nli"))
+        config.write_text(text.replace("dim=384", "dim=16"))
     for name in ("mine", "test", "new"):
         shutil.copy(STORIES, f"{name}.jsonl")
+    run_allennlp("train", "training_config/jsonl/zero_shot.jsonnet", "-s", "runs/demo/model")
     Path("quiz.csv").write_text("Story,A,B,C,Answer\nAl ran.,Yes,No,Maybe,B\nBo sat.,Yes,No,,A\n")
 
 
@@ -88,7 +83,6 @@ def test_the_public_names_are_those_that_the_manual_lists():
     assert all(getattr(gdin_allennlp, name).__name__ == name for name in gdin_allennlp.__all__)
 
 
-@pytest.mark.parametrize("name", ["results.md", "performance.md"])
-def test_the_tables_show_the_result_files(name):
-    page = (ROOT / "docs" / name).read_text()
-    assert with_tables(page) == page
+@pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
+def test_the_tables_show_the_result_files(page):
+    assert tables.with_tables(page.read_text()) == page.read_text()

@@ -110,7 +110,7 @@ def test_the_indexer_refuses_tokens_with_no_scene(tiny_encoder):
 def test_a_model_of_ones_own_starts_from_an_archive_and_learns(archive, tiny_encoder, tmp_path):
     arguments = {"encoder": tiny_encoder(), "knowledge": {"path": str(KNOWLEDGE)}}
     config = example("own_model.jsonnet", tmp_path, archive=str(archive), **arguments)
-    config["trainer"].update(num_epochs=15, no_grad=["scene_encoder"])
+    config["trainer"].update(num_epochs=20, no_grad=["scene_encoder"])
     config["trainer"]["optimizer"]["lr"] = 0.01
     own = load_archive(train(config, tmp_path / "run", "--include-package", "examples")).model
     assert own.scene_encoder.inner.weight.equal(

@@ -1,6 +1,5 @@
 """`gdin compare`: two systems' predictions for the same records."""
 
-import csv
 import glob
 import json
 from collections import Counter
@@ -18,9 +17,8 @@ from gdin_allennlp.formats import RecordFile
 from gdin_allennlp.schema import Json, Record
 from gdin_allennlp.schema.prediction import Prediction
 from gdin_allennlp.storage.cache import digest
-from gdin_allennlp.storage.files import write_whole
-from gdin_allennlp.storage.outputs import check_output
 from gdin_allennlp.storage.overwriting import inputs_protected
+from gdin_allennlp.storage.spreadsheets import printable, table_writer
 
 MAX_GROUPS = 1_000
 _CHANGES_SHOWN = 10
@@ -152,19 +150,9 @@ def _change(record: Record, a: int, b: int) -> Json:
 
 
 def _write_table(path: str, changes: list[Json]) -> None:
-    delimiter = "\t" if check_output(path, (".csv", ".tsv")) == ".tsv" else ","
-    with write_whole(path, newline="") as stream:
-        stream.write("\ufeff")  # Without it, Excel does not take the file for UTF-8.
-        table = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-        table.writerow(["id", "right", "passage", "question", "answer", "a", "b"])
+    with table_writer(path, ["id", "right", "passage", "question", "answer", "a", "b"]) as write:
         for change in changes:
-            cells = map(_printable, change.values())
-            # A spreadsheet would run a cell that starts like a formula.
-            table.writerow(f"'{c}" if c.lstrip().startswith(tuple("=+-@")) else c for c in cells)
-
-
-def _printable(value: Any) -> str:
-    return "".join(c if c.isprintable() else " " for c in str(value))
+            write(change.values())
 
 
 def _describe(report: Json) -> Iterator[str]:
@@ -186,10 +174,10 @@ def _describe(report: Json) -> Iterator[str]:
     if report["groups"]:
         yield f"\nBy {report['by']}:"
     for value, part in report["groups"].items():
-        name = _printable(value)[:24]
+        name = printable(value)[:24]
         yield f"  {name:<25}{part['records']:>7,}{part['a']:>8.1%}{part['b']:>8.1%}  {gap(part)}"
     more = f" The first {_CHANGES_SHOWN} (--csv has all):" * (len(changed) > _CHANGES_SHOWN)
     yield f"\n{len(changed):,} answers changed.{more}"
     for change in changed[:_CHANGES_SHOWN]:
-        name, a, b = (_printable(change[key])[:60] for key in ("id", "a", "b"))
+        name, a, b = (printable(change[key])[:60] for key in ("id", "a", "b"))
         yield f"  {name}, {change['right']} is right\n    A: {a}\n    B: {b}"

@@ -18,4 +18,4 @@ def run(folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder} has files that the copy could overwrite. Name a new folder.")
     shutil.copytree(shipped_configs(), folder, dirs_exist_ok=True)
-    print(f"Copied the configs to {folder}. Start from {folder / 'jsonl/minilm_gdin.jsonnet'}.")
+    print(f"Copied the configs to {folder}. Start from {folder / 'jsonl/recommended.jsonnet'}.")

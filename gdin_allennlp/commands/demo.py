@@ -27,7 +27,7 @@ def run(folder: Path) -> None:
     marker.write_bytes(_ABOUT.encode())
     for stories in (_PACKAGE / "demo").glob("*.jsonl"):
         shutil.copy(stories, folder)
-    config = shipped_configs() / "jsonl" / "minilm_gdin.jsonnet"
+    config = shipped_configs() / "jsonl" / "recommended.jsonnet"
     data = {f"{part}_data_path": str(folder / f"{part}.jsonl") for part in ("train", "validation")}
     model, predictions = folder / "model", folder / "predictions.jsonl"
     _allennlp("train", config, "-s", model, "--force", "--overrides", json.dumps(data))
@@ -66,8 +66,11 @@ def describe(prediction: Json) -> str:
                 alias = "" if person.text == person.name else f" = {person.name}"
                 lines.append(f"     {role:<9}{person.text}{alias}")
         lines += [f"     {relation:<9}{text}" for relation, text in event.knowledge.items()]
-    lines.append("")
+    lines += ["", "The knowledge is a model's guess. Under each choice is what moved it most.", ""]
     for number, choice in enumerate(prediction["choices"]):
         mark = "->" if number == prediction["prediction"] else "  "
         lines.append(f"{mark} {prediction['probs'][number]:4.0%}  {choice}")
+        lines += [
+            f"{one['effect']:>+14.2f}  {one['text']}" for one in prediction["evidence"][number]
+        ]
     return "\n".join(lines)

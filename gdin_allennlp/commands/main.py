@@ -30,7 +30,13 @@ def _parser() -> argparse.ArgumentParser:
 
     restore = commands.add_parser("restore", help='add a "scene" to each record')
     restore.add_argument("source", metavar="IN", help="a data file, plain text, or - for stdin")
-    restore.add_argument("-o", "--output", required=True, metavar="OUT.jsonl")
+    restore.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT.jsonl",
+        help="or OUT.csv, for a table of people",
+    )
     restore.add_argument(
         "--replace",
         dest="replaces",

@@ -1,15 +1,21 @@
-"""`gdin restore`: adds a scene to each record of a file."""
+"""`gdin restore`: adds a scene to each record of a file, or lists its people in a table."""
 
 import json
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 
 from tqdm import tqdm
 
 from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.formats.record_file import open_records
-from gdin_allennlp.storage.outputs import record_writer
+from gdin_allennlp.schema import Record
+from gdin_allennlp.storage.outputs import RECORDS, check_output, record_writer
 from gdin_allennlp.storage.overwriting import inputs_protected
+from gdin_allennlp.storage.spreadsheets import TABLES, table_writer
+from gdin_allennlp.view.people import HEADER, people_rows
 
 
 def run(
@@ -22,7 +28,7 @@ def run(
 ) -> None:
     settings = config or archive
     counts: Counter[str] = Counter()
-    with inputs_protected([output], [source, settings]), record_writer(output) as write:
+    with inputs_protected([output], [source, settings]), _writer(output) as write:
         restorer, detail, columns = load_restorer(settings)
         file = open_records(
             source,
@@ -34,7 +40,7 @@ def run(
         records = restorer.add_scenes(file, detail)
         for record in tqdm(records, "restoring", file.check(), unit=" records"):
             assert record.scene is not None
-            write(json.dumps(record.to_json()) + "\n")
+            write(record)
             counts["records"] += 1
             for event in record.scene.events:
                 roles = {"PersonX": event.person_x, "PersonY": event.person_y, **event.knowledge}
@@ -45,3 +51,19 @@ def run(
     for name in ("PersonX", "PersonY", *restorer.relations):
         share = counts[name] / max(counts["events"], 1)
         print(f"  {name:<8}{counts[name]:>9,}{share:>6.0%}", file=sys.stderr)
+
+
+@contextmanager
+def _writer(output: str) -> Iterator[Callable[[Record], object]]:
+    if check_output(output, (*RECORDS, *TABLES)) in RECORDS:
+        with record_writer(output) as write_line:
+            yield lambda record: write_line(json.dumps(record.to_json()) + "\n")
+        return
+    numbers = count(1)
+    with table_writer(output, HEADER) as write_row:
+
+        def write(record: Record) -> None:
+            for row in people_rows(record, next(numbers)):
+                write_row(row)
+
+        yield write

@@ -9,6 +9,7 @@ from allennlp.common import Registrable
 from allennlp.data import Field, Instance
 from allennlp.data.fields import MetadataField, TensorField
 
+from gdin_allennlp.data.choice_graph import ChoiceGraphField
 from gdin_allennlp.data.controls import find_control
 from gdin_allennlp.data.knowledge_nodes import AnswerVectors, KnowledgeNodes, SentenceVectors
 from gdin_allennlp.data.scene_graph import (
@@ -20,12 +21,13 @@ from gdin_allennlp.data.scene_graph import (
     place_knowledge,
 )
 from gdin_allennlp.data.sequences_field import SequencesField
+from gdin_allennlp.data.strands import Strands, can_be_packed
 from gdin_allennlp.data.word_pieces import Sequences, WordPieces
-from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.knowledge import KnowledgeRegression
+from gdin_allennlp.knowledge import KnowledgeRegression, LearntKnowledge
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import UNLABELLED, Json, Record
+from gdin_allennlp.scenes.asking import Detail
+from gdin_allennlp.schema import SOCIAL_RELATIONS, UNLABELLED, Json, Record
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.pins import pinned
 
@@ -77,11 +79,25 @@ class PassageBuilder(InstanceBuilder):
     ) -> Instance:
         first = self._word_pieces.summary_is_first
         summaries = [0 if first else len(pieces) - 1 for pieces in sequences.pieces]
-        about = {"truncated": sequences.truncated, "first_event": first_event}
+        tokens = SequencesField(sequences)
+        return self._with_tokens(
+            record, tokens, summaries, sequences.truncated, first_event, **fields
+        )
+
+    def _with_tokens(
+        self,
+        record: Record,
+        tokens: Field,
+        summaries: list[int],
+        truncated: bool,
+        first_event: int = 0,
+        **fields: Any,
+    ) -> Instance:
+        about = {"truncated": truncated, "first_event": first_event}
         return self._instance(
             record,
             {**about, "encoder": self._word_pieces.key},
-            tokens=SequencesField(sequences),
+            tokens=tokens,
             summary_positions=TensorField(torch.tensor(summaries), padding_value=ABSENT),
             **fields,
         )
@@ -118,13 +134,54 @@ class SceneBuilder(PassageBuilder):
             yield batch
 
 
-@InstanceBuilder.register("knowledge_match", constructor="of_answers")
-@InstanceBuilder.register("scene_graph")
+@InstanceBuilder.register("knowledge_match")
+class MatchBuilder(SceneBuilder):
+    """Adds the whole scene and its choices as a `ChoiceGraphField`, whatever the encoder reads.
+
+    With `packed`, an encoder that can do so reads as `Strands` has it. With `all_relations`, the
+    graph has a slot for each of the nine, whichever the restorer asks for.
+    """
+
+    detail = Detail(absent_people=True)
+
+    def __init__(
+        self,
+        model_name: str,
+        *,
+        packed: bool = False,
+        all_relations: bool = False,
+        serialization_dir: Optional[str] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
+        space = self.restorer.knowledge
+        if not isinstance(space, KnowledgeRegression | LearntKnowledge):
+            space = LearntKnowledge(serialization_dir=serialization_dir)
+        self._nodes = AnswerVectors(space)
+        self._relations = SOCIAL_RELATIONS if all_relations else self.restorer.relations
+        is_packed = packed and can_be_packed(self._word_pieces.config)
+        self._strands = Strands(self._word_pieces) if is_packed else None
+
+    def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
+        for batch in self._with_scenes(records):
+            graphs = ChoiceGraphField.of_records(batch, self._relations, self._nodes)
+            for record, graph in zip(batch, graphs, strict=True):
+                if self._strands is None:
+                    sequences = self._sequences(record, record.text)
+                    instance = self._from_sequences(record, sequences, scene=graph)
+                else:
+                    tokens, truncated = self._strands.field(record, self._choices_only)
+                    firsts = [0] * len(record.choices)
+                    instance = self._with_tokens(record, tokens, firsts, truncated, scene=graph)
+                instance["metadata"].metadata["relations"] = self._relations
+                yield instance
+
+
+@InstanceBuilder.register("scene_graph", constructor="with_any_nodes")
 class SceneGraphBuilder(SceneBuilder):
     """Adds the scene as a `SceneGraphField`, whose knowledge is the word pieces of its sentences.
 
-    With a `knowledge_encoder`, it is each sentence's vector from that frozen transformer. With
-    `reads_answers`, it is a vector of each relation's answers, and the choices have theirs too.
+    With a `knowledge_encoder`, it is each sentence's vector from that frozen transformer.
     """
 
     def __init__(
@@ -132,28 +189,29 @@ class SceneGraphBuilder(SceneBuilder):
         model_name: str,
         *,
         knowledge_encoder: Optional[str] = None,
-        reads_answers: bool = False,
         serialization_dir: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(model_name, serialization_dir=serialization_dir, **kwargs)
         self._knowledge = KnowledgeNodes(self._word_pieces)
-        if reads_answers:
-            source = self.restorer.knowledge
-            if not isinstance(source, KnowledgeRegression) or not self.restorer.relations:
-                raise SettingsError(
-                    'To read answers, the restorer needs "relations", and "knowledge" of the type '
-                    '"regression".'
-                )
-            self._knowledge = AnswerVectors(source)
-        elif knowledge_encoder:
+        if knowledge_encoder:
             name = archive.carry_folder(serialization_dir, "embedder", knowledge_encoder)
             self._knowledge = SentenceVectors(SentenceEmbedder(pinned(name)))
-        self.detail = self._knowledge.detail
 
     @classmethod
-    def of_answers(cls, **kwargs: Any) -> "SceneGraphBuilder":
-        return cls(reads_answers=True, **kwargs)
+    def with_any_nodes(
+        cls,
+        reads_answers: bool = False,
+        knowledge_encoder: Optional[str] = None,
+        serialization_dir: Optional[str] = None,
+        **kwargs: Any,
+    ) -> SceneBuilder:
+        """With `reads_answers`, this is `knowledge_match`."""
+        if reads_answers:
+            return MatchBuilder(serialization_dir=serialization_dir, **kwargs)
+        return cls(
+            knowledge_encoder=knowledge_encoder, serialization_dir=serialization_dir, **kwargs
+        )
 
     def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
         for batch in self._with_scenes(records):
@@ -179,12 +237,11 @@ class SceneGraphBuilder(SceneBuilder):
         for record, sequences in zip(records, texts, strict=True):
             assert record.scene is not None
             events = list(place_events(record.scene.events, sequences.offsets))
-            choices = record.scene.choices if self.detail.choices else ()
             # Events that were cut off, at either end, need no slots.
-            kept = [n for n, event in enumerate(events) if choices or event.places[0] != ABSENT]
+            kept = [n for n, event in enumerate(events) if event.places[0] != ABSENT]
             firsts.append(kept[0] if kept else 0)
             events = events[kept[0] : kept[-1] + 1] if kept else []
-            scenes.append(place_knowledge(events, choices, relations, self._knowledge.key))
+            scenes.append(place_knowledge(events, relations))
         contents = self._knowledge.contents(key for scene in scenes for key in scene.knowledge)
         pooling = Pooling.of(self._word_pieces)
         settings = GraphSettings(relations, self._word_pieces.key, pooling, self._knowledge.dim)

@@ -1,19 +1,17 @@
-"""What an event's knowledge node holds: a sentence's word pieces, or a vector."""
+"""What a node of a scene holds: a sentence's word pieces, or a vector."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy
-from torch import Tensor
 
 from gdin_allennlp.data.word_pieces import WordPieces
-from gdin_allennlp.knowledge import KnowledgeRegression
+from gdin_allennlp.knowledge import KnowledgeRegression, LearntKnowledge
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
 from gdin_allennlp.knowledge.placeholders import plain
+from gdin_allennlp.scenes.asking import Detail
 from gdin_allennlp.scenes.phrasing import unphrase
-from gdin_allennlp.scenes.restorer import Detail
 from gdin_allennlp.schema import Event
 
 _VECTORS_KEPT = 2**15
@@ -23,7 +21,7 @@ class KnowledgeNodes:
     """Each sentence as word pieces, which the model's own transformer encodes."""
 
     detail = Detail(answers=1, choices=False)
-    """What is read of a scene. With its choices, it is read whole, whatever the encoder cuts."""
+    """What is read of a scene."""
 
     def __init__(self, word_pieces: WordPieces) -> None:
         self._word_pieces = word_pieces
@@ -33,12 +31,8 @@ class KnowledgeNodes:
         """The size of a vector, and 0 for word pieces."""
         return 0
 
-    def key(self, event: Event, relation: str) -> Hashable:
-        """All that a node depends on, or None if there is no node."""
-        return event.knowledge.get(relation)
-
-    def contents(self, keys: Iterable[Any]) -> Mapping[Any, Any]:
-        return {sentence: self._word_pieces.sentence(sentence) for sentence in keys}
+    def contents(self, sentences: Iterable[str]) -> Mapping[Any, Any]:
+        return {sentence: self._word_pieces.sentence(sentence) for sentence in sentences}
 
 
 class SentenceVectors(KnowledgeNodes):
@@ -52,44 +46,46 @@ class SentenceVectors(KnowledgeNodes):
     def dim(self) -> int:
         return self._embedder.dim
 
-    def contents(self, keys: Iterable[Any]) -> Mapping[Any, Any]:
-        return self._vectors.of(keys)
+    def contents(self, sentences: Iterable[str]) -> Mapping[Any, Any]:
+        return self._vectors.of(sentences)
 
 
-class AnswerVectors(KnowledgeNodes):
-    """The weighted mean of a relation's answers without their people's names, less the mean
-    answer of the source's base, at unit length.
+class AnswerVectors:
+    """Unit vectors from the frozen embedder of `space`, with no person's name in them.
+
+    A knowledge node is the weighted mean of its answers, less the mean answer to its relation.
     """
 
-    detail = Detail(absent_people=True)
-
-    def __init__(self, source: KnowledgeRegression) -> None:
-        self._source = source
-        self._phrases = _Recent(self._embed)
+    def __init__(self, space: KnowledgeRegression | LearntKnowledge) -> None:
+        self._space = space
+        self._phrases = _Recent(space.embed_answers)
         self._nodes = _Recent(self._mix)
-
-    @cached_property
-    def dim(self) -> int:
-        return self._source.embedder.dim
+        self._texts = _Recent(lambda texts: space.embedder.embed(plain(texts)).half())
 
     def key(self, event: Event, relation: str) -> Hashable:
-        answers = event.answers_to(relation)
-        phrases = tuple((unphrase(text, relation, event), weight) for text, weight in answers)
-        return (relation, phrases) if phrases else None
+        """All that a knowledge node depends on, or None if there is no node."""
+        answers = tuple(
+            (
+                self._space.as_embedded(unphrase(answer.text, relation, event), relation),
+                answer.weight,
+            )
+            for answer in event.answers_to(relation)
+        )
+        return (relation, answers) if answers else None
 
-    def contents(self, keys: Iterable[Any]) -> Mapping[Any, Any]:
-        return self._nodes.of(keys)
-
-    def _embed(self, phrases: list[str]) -> Tensor:
-        return self._source.embedder.embed(plain(phrases))
+    def of(self, keys: Iterable[Hashable]) -> dict[Hashable, numpy.ndarray]:
+        """Each is a `key`, or a text."""
+        keys = list(keys)
+        texts = self._texts.of(key for key in keys if isinstance(key, str))
+        return texts | self._nodes.of(key for key in keys if not isinstance(key, str))
 
     def _mix(self, keys: list[Any]) -> numpy.ndarray:
         vectors = self._phrases.of(phrase for _, answers in keys for phrase, _ in answers)
-        nodes = numpy.empty((len(keys), self.dim), numpy.float32)
-        for node, (relation, answers) in zip(nodes, keys, strict=True):
-            total = sum(weight for _, weight in answers)
-            node[:] = sum(weight / total * vectors[phrase] for phrase, weight in answers)
-            node -= self._source.mean_answer(relation).numpy()
+        nodes = []
+        for relation, answers in keys:
+            weights = numpy.array([weight for _, weight in answers], numpy.float32)
+            mean = weights / weights.sum() @ numpy.array([vectors[phrase] for phrase, _ in answers])
+            nodes.append(mean - self._space.mean_answer(relation).numpy())
         lengths = numpy.linalg.norm(nodes, axis=1, keepdims=True)
         return (nodes / lengths.clip(min=1e-6)).astype(numpy.float16)
 

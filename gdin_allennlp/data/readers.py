@@ -43,14 +43,14 @@ class RecordReader(DatasetReader):
         needs_labels: bool = True,
         columns: Optional[dict[str, Any]] = None,
         labels: Optional[str] = None,
-        heldout_share: float = 0.1,
+        heldout_share: Optional[float] = 0.1,
         heldout_seed: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(
             manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
         )
-        if not 0 < heldout_share < 1:
+        if heldout_share is not None and not 0 < heldout_share < 1:
             raise SettingsError(f'"heldout_share" is {heldout_share}, but must be from 0 to 1.')
         if self.serialization_dir:
             archive.mark_or_check_version(self.serialization_dir)

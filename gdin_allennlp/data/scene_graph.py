@@ -1,6 +1,6 @@
 """The one way from a scene to tensors."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypedDict
 
@@ -65,8 +65,6 @@ class SceneGraph(TypedDict):
     """Shape: (sequences, events, 2)"""
     knowledge_rows: Tensor
     """Shape: (sequences, events, relations). Rows of `knowledge`."""
-    choice_rows: Tensor
-    """Shape: (sequences, relations). The same, for the sequence's own choice."""
     knowledge: Sentences | Tensor
     """The sentences to encode, or their vectors and then a row of zeros."""
     relations: list[Relation]
@@ -84,8 +82,6 @@ class PlacedScene(NamedTuple):
 
     events: numpy.ndarray
     """Shape: (sequences or 1, events, PLACES + relations)"""
-    choices: numpy.ndarray
-    """Shape: (sequences, relations)"""
     knowledge: list[Any]
     """Word pieces as tuples, or vectors."""
 
@@ -106,33 +102,20 @@ def place_events(events: Sequence[Event], offsets: Sequence[Span]) -> Iterator[P
         yield PlacedEvent(event, [start, end, *at, *entities] if start < end else [ABSENT] * PLACES)
 
 
-def place_knowledge(
-    events: Iterable[PlacedEvent],
-    choices: Sequence[Event],
-    relations: Sequence[Relation],
-    key: Callable[[Event, str], Hashable],
-) -> PlacedScene:
-    """Gives each distinct `key` a row. A person who was cut off takes their knowledge with them,
-    unless the `choices` are read, which no word pieces hold either.
-    """
-    rows: dict[Hashable, int] = {}
+def place_knowledge(events: Iterable[PlacedEvent], relations: Sequence[Relation]) -> PlacedScene:
+    """Gives each distinct sentence a row. A person who was cut off takes theirs with them."""
+    rows: dict[str, int] = {}
 
-    def row(event: Event, relation: Relation, is_there: bool = True) -> int:
-        found = key(event, relation) if is_there else None
-        return ABSENT if found is None else rows.setdefault(found, len(rows))
+    def row(event: Event, relation: Relation, places: list[int]) -> int:
+        sentence = event.knowledge.get(relation)
+        if sentence is None or places[2 + relation.role] == ABSENT:
+            return ABSENT
+        return rows.setdefault(sentence, len(rows))
 
-    nodes = [
-        [
-            *places,
-            *(row(event, r, bool(choices) or places[2 + r.role] != ABSENT) for r in relations),
-        ]
-        for event, places in events
-    ]
-    own = [[row(choice, relation) for relation in relations] for choice in choices]
+    nodes = [[*places, *(row(event, r, places) for r in relations)] for event, places in events]
     # An empty scene has one event, which stays absent.
     nodes = nodes or [[ABSENT] * (PLACES + len(relations))]
-    own = own or [[ABSENT] * len(relations)]
-    return PlacedScene(numpy.array([nodes]), numpy.array(own, dtype=int), list(rows))
+    return PlacedScene(numpy.array([nodes]), list(rows))
 
 
 def collate(scenes: Sequence[PlacedScene], settings: GraphSettings) -> SceneGraph:
@@ -148,21 +131,19 @@ def collate(scenes: Sequence[PlacedScene], settings: GraphSettings) -> SceneGrap
         knowledge = batch_sentences(sentences, settings.pooling)
         row_of = {sentence: row for row, sentence in enumerate(sentences)}
         rows = [row_of[sentence] for sentence in contents]
-    events, choices, start = [], [], 0
+    events, start = [], 0
     for scene in scenes:
         # ABSENT, as an index, finds the ABSENT at the end.
         in_batch = numpy.array([*rows[start : start + len(scene.knowledge)], ABSENT])
         start += len(scene.knowledge)
         places, own_rows = scene.events[..., :PLACES], scene.events[..., PLACES:]
         events.append(numpy.concatenate([places, in_batch[own_rows]], axis=-1))
-        choices.append(numpy.broadcast_to(in_batch[scene.choices], own_rows[:, 0].shape))
     nodes = torch.from_numpy(numpy.concatenate(events))
     return {
         "event_spans": nodes[..., :2],
         "role_positions": nodes[..., 2:4],
         "entities": nodes[..., 4:PLACES],
         "knowledge_rows": nodes[..., PLACES:],
-        "choice_rows": torch.from_numpy(numpy.concatenate(choices)),
         "knowledge": knowledge,
         "relations": list(settings.relations),
         "encoder": settings.encoder,

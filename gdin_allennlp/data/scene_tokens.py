@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from itertools import groupby
 from typing import Any, Optional
 
-import numpy
 from allennlp.data import Token, TokenIndexer, Tokenizer, Vocabulary
 from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.token_indexers.token_indexer import IndexedTokenList
@@ -138,7 +137,7 @@ class SceneIndexer(PretrainedTransformerIndexer):
             raise SettingsError(
                 'Give the "scene" indexer the "model_name" of the tokenizer, and no "relations".'
             )
-        scene = place_knowledge(_placed_events(marked), (), relations, self._knowledge.key)
+        scene = place_knowledge(_placed_events(marked), relations)
         return {
             **super().tokens_to_indices(tokens, vocabulary),
             "scene_events": scene.events[0].tolist(),
@@ -185,10 +184,9 @@ def _placed_events(marked: list[tuple[int, _SceneToken]]) -> list[PlacedEvent]:
 def as_scene_graph(events: Tensor, sentences: Tensor, settings: Tensor) -> SceneGraph:
     """From a batch of the indexer's tables. It is made on the CPU."""
     name, size, pooling, *relations = settings.amax(0)[0].tolist()
-    no_choice = numpy.full((1, len(relations)), ABSENT)
     scenes = []
     for table, rows in zip(events.cpu().numpy(), sentences.tolist(), strict=True):
         pieces = (tuple(piece for piece in row if piece != ABSENT) for row in rows)
-        scenes.append(PlacedScene(table[None], no_choice, list(filter(None, pieces))))
+        scenes.append(PlacedScene(table[None], list(filter(None, pieces))))
     known = tuple(SOCIAL_RELATIONS[number] for number in relations)
     return collate(scenes, GraphSettings(known, [name, size], Pooling(pooling)))

@@ -15,17 +15,23 @@ _BUCKETS = 1000
 class Share:
     """One side of a split by a hash of the passage, which is the same in any file and order.
 
-    If the hash holds out no passage or all, the first by hash is held out.
+    If the hash holds out no passage or all, the first by hash is held out. With no `share`, it
+    suits the number of records.
     """
 
     def __init__(
-        self, records: Iterable[Record], held_out: bool, share: float, seed: int, name: str = ""
+        self,
+        records: Iterable[Record],
+        held_out: bool,
+        share: float | None,
+        seed: int,
+        name: str = "",
     ) -> None:
         self._records, self._held_out, self._seed = records, held_out, seed
-        buckets = set(map(self._bucket, records))
+        buckets = Counter(map(self._bucket, records))
         if len(buckets) < 2:
             raise InputError(f"{name}: there are too few passages to hold some out.")
-        limit = share * _BUCKETS
+        limit = (share or _share_for(buckets.total())) * _BUCKETS
         self._limit = limit if min(buckets) < limit <= max(buckets) else min(buckets) + 1
 
     def _bucket(self, record: Record) -> int:
@@ -34,6 +40,11 @@ class Share:
 
     def __iter__(self) -> Iterator[Record]:
         return (r for r in self._records if (self._bucket(r) < self._limit) == self._held_out)
+
+
+def _share_for(records: int) -> float:
+    """A fifth of up to 500 records, a tenth of 1,000 to 10,000, and never far over 1,000."""
+    return max(min(0.2, 100 / records), min(0.1, 1000 / records))
 
 
 def shard(

@@ -69,14 +69,28 @@ class WordPieces:
         if not pins.is_loading():
             _refuse_ignored_options(tokenizer_kwargs or {})
         encoder = pins.pinned_encoder(model_name, (tokenizer_kwargs or {}).get("revision"))
-        config = encoder.config()
+        self.config = config = encoder.config()
         with encoder.loading():
             self._layout = PretrainedTransformerTokenizer(
                 model_name, tokenizer_kwargs=tokenizer_kwargs
             )
         self._tokenizer = self._layout.tokenizer
         self.key = encoder_key(model_name, len(self._tokenizer))
-        self._has_segments = getattr(config, "type_vocab_size", 0) > 1
+        layout = self._layout
+        around = (
+            layout.sequence_pair_start_tokens,
+            layout.sequence_pair_mid_tokens,
+            layout.sequence_pair_end_tokens,
+        )
+        self.markers = [[token.text_id for token in part] for part in around]
+        """The special pieces before a pair of texts, between them and after them."""
+        self.segments, self._marker_segments = (0, 0), [[0] * len(part) for part in around]
+        if getattr(config, "type_vocab_size", 0) > 1:
+            self._marker_segments = [[token.type_id for token in part] for part in around]
+            self.segments = (
+                layout.sequence_pair_first_token_type_id,
+                layout.sequence_pair_second_token_type_id,
+            )
         opening = [token.text_id for token in self._layout.single_sequence_start_tokens]
         self.summary_is_first = opening[:1] == [self._tokenizer.cls_token_id]
         # RoBERTa's positions count from 2, which only a tokenizer's own limit allows for.
@@ -95,7 +109,7 @@ class WordPieces:
         """The passage with no choice."""
         layout = self._layout
         opening, closing = layout.single_sequence_start_tokens, layout.single_sequence_end_tokens
-        (whole,), offsets = self._split([passage])
+        (whole,), offsets = self.split([passage])
         part = self._part_that_fits(self.max_length - len(opening + closing))
         kept = whole[part]
         pieces = [*(t.text_id for t in opening), *kept, *(t.text_id for t in closing)] or [0]
@@ -104,45 +118,37 @@ class WordPieces:
 
     def with_choices(self, passage: str, choices: Sequence[str], origin: str) -> Sequences:
         """Only the passage is cut, and by the same amount for every choice."""
-        layout = self._layout
-        opening, middle, closing = (
-            layout.sequence_pair_start_tokens,
-            layout.sequence_pair_mid_tokens,
-            layout.sequence_pair_end_tokens,
-        )
-        if not middle:  # GPT has no separator.
+        before, between, after = self.markers
+        if not between:  # GPT has no separator.
             choices = [f"{text} |" for text in choices]
-        (whole, *others), offsets = self._split([passage, *choices])
-        taken = len(opening + middle + closing) + max(map(len, others))
-        if taken >= self.max_length:
-            raise InputError(
-                f"{origin}: the question and its longest choice take {taken} word pieces, "
-                f"which leaves the passage none of the encoder's {self.max_length}. Shorten them."
-            )
-        part = self._part_that_fits(self.max_length - taken)
+        (whole, *others), offsets = self.split([passage, *choices])
+        part = self._part_that_fits(self.room_beside(others, origin))
         kept = whole[part]
-        before, between, after = ([t.text_id for t in part] for part in (opening, middle, closing))
+        opening, middle, closing = self._marker_segments
         pieces, segments, starts = [], [], []
         for choice in others:
             first, second = (kept, choice) if self.summary_is_first else (choice, kept)
             pieces.append([*before, *first, *between, *second, *after])
             starts.append(len(before if self.summary_is_first else before + choice + between))
-            segments.append(
-                [token.type_id for token in opening]
-                + [layout.sequence_pair_first_token_type_id] * len(first)
-                + [token.type_id for token in middle]
-                + [layout.sequence_pair_second_token_type_id] * len(second)
-                + [token.type_id for token in closing]
-                if self._has_segments
-                else [0] * len(pieces[-1])
-            )
+            ones, twos = [self.segments[0]] * len(first), [self.segments[1]] * len(second)
+            segments.append([*opening, *ones, *middle, *twos, *closing])
         return Sequences(pieces, segments, starts, offsets[part], len(kept) < len(whole))
+
+    def room_beside(self, choices: Sequence[Sequence[int]], origin: str) -> int:
+        """How many pieces of a passage fit beside the longest of these."""
+        taken = sum(map(len, self.markers)) + max(map(len, choices))
+        if taken >= self.max_length:
+            raise InputError(
+                f"{origin}: the question and its longest choice take {taken} word pieces, "
+                f"which leaves the passage none of the encoder's {self.max_length}. Shorten them."
+            )
+        return self.max_length - taken
 
     def _part_that_fits(self, room: int) -> slice:
         keeps_the_end = self._tokenizer.truncation_side == "left" and room > 0
         return slice(-room, None) if keeps_the_end else slice(max(room, 0))
 
-    def _split(self, texts: list[str]) -> tuple[list[list[int]], list[Span]]:
+    def split(self, texts: list[str]) -> tuple[list[list[int]], list[Span]]:
         """Each text's pieces, and the characters of the first text's."""
         encoded = self._tokenizer(
             texts,

@@ -17,6 +17,16 @@ _SPELLING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PLAIN_WORDS = {"X": "someone", "Y": "another person", "Z": "a third person"}
+_SWAPPED = {"X": "Y", "Y": "X", "Z": "Z"}
+_WITH_OWNER = re.compile(r"\bPerson[XYZ](?:'s)?\b")
+_SPOKEN = {
+    "PersonX": "I",
+    "PersonX's": "my",
+    "PersonY": "you",
+    "PersonY's": "your",
+    "PersonZ": "someone",
+    "PersonZ's": "someone's",
+}
 _GLUED = re.compile(r"(?<=\w)(?=person[xyz])|(?<=person[xyz])(?=\w\w)", re.IGNORECASE)
 _NO_ANSWER = re.compile(r"(to )?(none|non|no|nil|null|nothing|n/?a|unknown)?", re.IGNORECASE)
 
@@ -42,3 +52,13 @@ def clean_answer(text: str) -> str | None:
 def plain(texts: Iterable[str]) -> list[str]:
     """For a sentence embedder, which knows words and not placeholders."""
     return [PLACEHOLDER.sub(lambda match: _PLAIN_WORDS[match[1]], text) for text in texts]
+
+
+def swap_roles(text: str) -> str:
+    """PersonX becomes PersonY, and PersonY PersonX."""
+    return PLACEHOLDER.sub(lambda match: "Person" + _SWAPPED[match[1]], text)
+
+
+def as_told_by_x(event: str) -> str:
+    """ "I robbed you": an embedder already knows these two apart, in one word piece each."""
+    return _WITH_OWNER.sub(lambda match: _SPOKEN[match[0]], event.replace("___", "something"))

@@ -75,7 +75,14 @@ class KnowledgeRegression(VectorSource):
         """From which knowledge is measured, as the untrained `embedder` sees it. Shape: (dim,)"""
         return self._tensor("mean", relation)
 
-    def _embed(self, events: list[str]) -> Tensor:
+    def as_embedded(self, answer: str, relation: str) -> str:
+        return answer
+
+    def embed_answers(self, answers: list[str]) -> Tensor:
+        """Shape: (answers, dim)"""
+        return self.embedder.embed(plain(answers))
+
+    def embed_events(self, events: list[str]) -> Tensor:
         return self.encoder.embed(plain(events))
 
     def _rank(self, events: Tensor, relation: str, count: int) -> list[list[Answer]]:

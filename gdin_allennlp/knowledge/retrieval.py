@@ -68,7 +68,7 @@ class ConsensusRetrieval(VectorSource):
         base = self._base.digest
         return digest("retrieval", base, self._embedder.revision, self._neighbours, weights)
 
-    def _embed(self, events: list[str]) -> torch.Tensor:
+    def embed_events(self, events: list[str]) -> torch.Tensor:
         return self._embedder.embed(plain(events))
 
     def _rank(self, events: torch.Tensor, relation: str, count: int) -> list[list[Answer]]:

@@ -30,6 +30,10 @@ class KnowledgeSource(Registrable):
         """Up to `count` answers to each query, the best first, each with a weight over 0."""
         return [[Answer(best, 1.0)] if best else [] for best in self.answer(queries)]
 
+    def complete(self, prompt: str, sentence: str) -> str:
+        """The prompt, with any words that were trimmed from its sentence and that matter here."""
+        return prompt
+
     def fingerprint(self) -> str | None:
         """Text that changes whenever the answers would. With None, scenes are not cached."""
         return None
@@ -55,7 +59,7 @@ class VectorSource(RankingSource):
         if not queries:
             return []
         events = {event: n for n, event in enumerate(dict.fromkeys(q.event for q in queries))}
-        vectors = self._embed(list(events))
+        vectors = self.embed_events(list(events))
         found: dict[Query, list[Answer]] = {}
         for relation, group in map_reduce(queries, lambda query: query.relation).items():
             for part in chunked(group, _QUERIES_AT_ONCE):
@@ -63,7 +67,7 @@ class VectorSource(RankingSource):
                 found.update(zip(part, self._rank(asked, relation, count), strict=True))
         return [found[query] for query in queries]
 
-    def _embed(self, events: list[str]) -> Tensor:
+    def embed_events(self, events: list[str]) -> Tensor:
         """Shape: (events, dim)"""
         raise NotImplementedError
 

@@ -5,12 +5,13 @@ from typing import Any, Optional
 
 import torch
 from allennlp.common import Lazy
-from allennlp.data import TextFieldTensors, Vocabulary
+from allennlp.data import Vocabulary
 from allennlp.models import Model
 from allennlp.modules import Seq2VecEncoder, TokenEmbedder
 from allennlp.nn import InitializerApplicator
 from torch import Tensor, nn
 
+from gdin_allennlp.data.choice_graph import ChoiceGraph
 from gdin_allennlp.data.scene_graph import ABSENT, SceneGraph
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.models.choice_model import ChoiceModel
@@ -21,8 +22,12 @@ from gdin_allennlp.models.scene_scorers import (
     SceneScorer,
     Scores,
 )
+from gdin_allennlp.modules.entailment import entailment_scorer
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.modules.packed_reading import read_packed
+from gdin_allennlp.modules.pretrained_reader import add_changes
 from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
+from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.devices import speed_up_linears
 
 
@@ -32,6 +37,8 @@ from gdin_allennlp.storage.devices import speed_up_linears
 class MultipleChoice(ChoiceModel):
     """`embedder` is a `pretrained_transformer`. With no `scene_scorer` this is the paper's LM-FT.
 
+    With `nli_head`, an encoder that was trained on NLI scores choices through its own head.
+    With `pretrained_reader`, the default such encoder starts with what the package has taught it.
     `zero_scene` is a control: it shows what the model gets right without its scene.
     """
 
@@ -42,6 +49,8 @@ class MultipleChoice(ChoiceModel):
         scene_scorer: Optional[Lazy[SceneScorer]] = None,
         dropout: float = 0.1,
         zero_scene: bool = False,
+        nli_head: bool = False,
+        pretrained_reader: bool = False,
         initializer: Optional[InitializerApplicator] = None,
         **kwargs: Any,
     ) -> None:
@@ -60,7 +69,14 @@ class MultipleChoice(ChoiceModel):
             for name, module in self._scene_scorer.modules.items():
                 self.add_module(name, module)
         self._dropout = nn.Dropout(dropout)
-        self.scorer = nn.Linear(dim, 1, bias=False)
+        self.scorer: nn.Module = nn.Linear(dim, 1, bias=False)
+        if nli_head:
+            if dim != embedder.get_output_dim():
+                raise SettingsError('An "nli_head" reads no scene vector. Use it with a matcher.')
+            encoder = pins.pinned_encoder(embedder.config.name_or_path)
+            self.scorer = entailment_scorer(embedder.config, None if pins.is_loading() else encoder)
+        if pretrained_reader and not pins.is_loading():
+            add_changes(embedder.transformer_model, self.scorer)
         self._zero_scene = zero_scene
         speed_up_linears(self)
         if initializer is not None:
@@ -82,7 +98,7 @@ class MultipleChoice(ChoiceModel):
         cls,
         embedder: TokenEmbedder,
         matcher: KnowledgeMatcher,
-        scene_weight: float = 0.5,
+        scene_weight: Optional[float] = 0.5,
         initializer: Optional[InitializerApplicator] = None,
         **kwargs: Any,
     ) -> "MultipleChoice":
@@ -93,13 +109,13 @@ class MultipleChoice(ChoiceModel):
 
     def forward(
         self,
-        tokens: TextFieldTensors,
+        tokens: Any,
         summary_positions: Tensor,
         label: Tensor,
         metadata: list[dict[str, Any]],
-        scene: Optional[SceneGraph] = None,
+        scene: SceneGraph | ChoiceGraph | None = None,
     ) -> dict[str, Any]:
-        """`tokens` has a sequence for each real choice of the batch, and so has `scene`.
+        """`tokens` is `Packed`, or has a padded sequence for each real choice of the batch.
 
         `summary_positions` is (batch, choices): the piece that sums each up, or `ABSENT` where a
         record has fewer choices. `label` is (batch,).
@@ -108,10 +124,12 @@ class MultipleChoice(ChoiceModel):
         is_choice = summary_positions != ABSENT
         # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
         rows = (is_choice.flatten().cumsum(0) - 1).view_as(is_choice)
-        # Shape: (sequences, length, dim)
-        states = self.embedder(**tokens["tokens"])
-        # Shape: (batch, choices, dim)
-        summaries = states[rows, summary_positions]
+        # Shape: (sequences, length, dim), and (batch, choices, dim)
+        if "groups" in tokens:
+            states, summaries = None, read_packed(self.embedder.transformer_model, tokens)[rows]
+        else:
+            states = self.embedder(**tokens["tokens"])
+            summaries = states[rows, summary_positions]
 
         def score(*features: Tensor) -> Tensor:
             return self.scorer(self._dropout(torch.cat([*features, summaries], -1))).squeeze(-1)
@@ -124,8 +142,12 @@ class MultipleChoice(ChoiceModel):
             reading = Reading(self.embedder, states, rows, score)
             scores = self._scene_scorer(reading, scene, self._zero_scene)
         output = self._choose(scores.total, is_choice, label, metadata, scores.parts)
-        if scores.of_scene is not None:
-            output["scene_probs"] = scores.of_scene.masked_fill(~is_choice, -torch.inf).softmax(-1)
+        if scores.parts:
+            output["parts"] = torch.stack(scores.parts, -1)
+            for name, part in zip(("transformer_probs", "scene_probs"), scores.parts, strict=True):
+                output[name] = part.masked_fill(~is_choice, -torch.inf).softmax(-1)
         if scores.event_weights is not None:
             output["event_weights"] = scores.event_weights.float()
+        if scores.contributions is not None:
+            output["contributions"] = scores.contributions
         return output

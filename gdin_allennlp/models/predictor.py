@@ -10,6 +10,7 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked, constrained_batches
 
+from gdin_allennlp.models.evidence import find_evidence
 from gdin_allennlp.schema import Json, Prediction, Record
 
 logger = logging.getLogger(__name__)
@@ -89,12 +90,16 @@ class ChoicePredictor(Predictor):
 
 def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
     record = metadata["record"]
-    own = {name: values[: len(record.choices)].tolist() for name, values in output.items()}
+    names = ("probs", "transformer_probs", "scene_probs", "event_weights")
+    own = {name: output[name][: len(record.choices)].tolist() for name in names if name in output}
     if weights := own.get("event_weights"):
         before, events = [0.0] * metadata["first_event"], len(record.scene.events)
         weights = [(before + row + [0.0] * events)[:events] for row in weights]
+    evidence = None
+    if "contributions" in output:
+        contributions = output["contributions"][: len(record.choices)]
+        evidence = find_evidence(record.scene, metadata["relations"], contributions)
     best = own["probs"].index(max(own["probs"]))
-    prediction = Prediction(
-        best, own["probs"], weights, metadata["truncated"], own.get("scene_probs")
-    )
+    parts = own.get("transformer_probs"), own.get("scene_probs")
+    prediction = Prediction(best, own["probs"], weights, metadata["truncated"], *parts, evidence)
     return prediction.added_to(record)

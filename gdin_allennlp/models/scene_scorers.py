@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 import torch
 from allennlp.common import Lazy, Registrable
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from gdin_allennlp.data.scene_graph import SceneGraph
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.modules.mix import Mix
 from gdin_allennlp.modules.scene_encoder import encode_scene
 
 
@@ -19,8 +20,8 @@ class Reading(NamedTuple):
     """What the transformer has made of a batch."""
 
     embedder: Any
-    states: Tensor
-    """Shape: (sequences, length, dim)"""
+    states: Tensor | None
+    """Shape: (sequences, length, dim). A packed batch has none."""
     rows: Tensor
     """Shape: (batch, choices). The sequence of each choice."""
     score: Callable[..., Tensor]
@@ -32,9 +33,10 @@ class Scores(NamedTuple):
 
     total: Tensor
     parts: tuple[Tensor, ...] = ()
-    """In training each has a loss of its own, in place of the total's."""
-    of_scene: Tensor | None = None
+    """The transformer's and the scene's. In training each has a loss, in place of the total's."""
     event_weights: Tensor | None = None
+    contributions: Tensor | None = None
+    """Shape: (batch, choices, events, relations). Each knowledge node's share of the total."""
 
 
 class SceneScorer(Registrable):
@@ -44,7 +46,8 @@ class SceneScorer(Registrable):
     features = 0
     """How many it gives `Reading.score`."""
 
-    def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
+    def __call__(self, reading: Reading, scene: Any, zero_scene: bool) -> Scores:
+        """`scene` is what the instance builder made of it."""
         raise NotImplementedError
 
 
@@ -58,6 +61,8 @@ class GraphScorer(SceneScorer):
         self.features = self._encoder.get_output_dim()
 
     def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
+        if reading.states is None or "event_spans" not in scene:
+            raise SettingsError('A "scene_encoder" needs the "scene_graph" instance builder.')
         transformer = partial(_with_sparse_lookups, reading.embedder)
         vector, weights = encode_scene(self._encoder, transformer, reading.states, scene)
         vector = vector * 0 if zero_scene else vector
@@ -82,24 +87,22 @@ def _with_sparse_lookups(embedder: Any, pieces: Tensor, mask: Tensor) -> Tensor:
 class MatchScorer(SceneScorer):
     """A choice's score is `scene_weight` of the matcher's, and the rest the transformer's.
 
-    Each part has a loss of its own. Under one loss the transformer soon fits the training records
-    alone, and leaves the scene nothing to learn from.
+    With None for that weight, the `calibrating` trainer fits it. Each part has a loss of its own.
+    Under one loss the transformer soon fits the training records alone, and leaves the scene
+    nothing to learn from.
     """
 
-    def __init__(self, matcher: KnowledgeMatcher, scene_weight: float = 0.5) -> None:
-        if not 0 <= scene_weight <= 1:
-            raise SettingsError(f'"scene_weight" is {scene_weight}, but must be from 0 to 1.')
-        self._matcher, self._scene_weight = matcher, scene_weight
-        self.modules = {"matcher": matcher}
+    def __init__(self, matcher: KnowledgeMatcher, scene_weight: Optional[float] = 0.5) -> None:
+        self._matcher, self._mix = matcher, Mix(scene_weight)
+        self.modules = {"matcher": matcher, "mix": self._mix}
 
-    def __call__(self, reading: Reading, scene: SceneGraph, zero_scene: bool) -> Scores:
-        vectors = scene["knowledge"]
-        if not isinstance(vectors, Tensor):
+    def __call__(self, reading: Reading, scene: Any, zero_scene: bool) -> Scores:
+        if "choices" not in scene:
             raise SettingsError('A matcher needs the "knowledge_match" instance builder.')
-        # Shape: (batch, events or choices, relations, dim). An absent row finds the zeros.
-        events = vectors[scene["knowledge_rows"][reading.rows[:, 0]]]
-        choices = vectors[scene["choice_rows"][reading.rows]]
-        matched, weights = self._matcher(events, choices)
-        text, matched = reading.score().float(), matched.float() * (0 if zero_scene else 1)
-        total = torch.lerp(text, matched, self._scene_weight)
-        return Scores(total, (text, matched), matched, weights)
+        # It is small, and sums many terms that half precision would round away.
+        with torch.autocast(scene["vectors"].device.type, enabled=False):
+            match, kept = self._matcher(scene), 0 if zero_scene else 1
+        text, matched = reading.score().float(), match.scores * kept
+        # The mix is linear, so it also says what each node adds to the final score.
+        contributions = self._mix(text.new_zeros(()), match.contributions * kept)
+        return Scores(self._mix(text, matched), (text, matched), match.event_weights, contributions)

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 from allennlp.modules import Seq2VecEncoder
-from torch import Tensor
+from torch import Tensor, nn
 
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import SHARED_SLOTS, cross_edges, normalised
+from gdin_allennlp.modules.graphs import SHARED_SLOTS, CrossGraph, normalised
 from gdin_allennlp.modules.scene_encoder import SceneEncoder
 
 
@@ -15,31 +15,48 @@ from gdin_allennlp.modules.scene_encoder import SceneEncoder
 class Gdin(SceneEncoder):
     """Alternates H ← σ(Â_inner H W_inner) within each event and H ← σ(Â_cross H W_cross) across
     events, for 2 × `loops` − 1 steps. A cross step leaves the knowledge nodes as they are.
+
+    With `residual`, a step is H ← H + Â σ(H) W and W starts at zero, so the untrained network
+    changes nothing.
     """
 
-    def __init__(self, input_dim: int, *, loops: int = 2, **kwargs: Any) -> None:
+    def __init__(
+        self, input_dim: int, *, loops: int = 2, residual: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(input_dim, **kwargs)
         if loops < 1:
             raise SettingsError(f'"loops" is {loops}, but GDIN needs at least 1.')
-        self._loops = loops
+        self._loops, self._residual = loops, residual
         self.inner = self._graph_weights()
         if loops > 1:  # A parameter with no gradient stops distributed training.
             self.cross = self._graph_weights()
 
-    def _propagate(
-        self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
+    def propagate(
+        self,
+        nodes: Tensor,
+        present: Tensor,
+        event_edges: Tensor,
+        entities: Tensor | None,
+        listeners: int = 0,
     ) -> Tensor:
-        shared = present[..., :SHARED_SLOTS]
+        """The last `listeners` events are choices: see `CrossGraph`."""
         # Shape: (batch, events, slots, slots)
         inner = normalised(event_edges, present, nodes.dtype)
-        # Shape: (batch, 3 * events, 3 * events)
-        cross = normalised(cross_edges(shared, entities), shared.flatten(1), nodes.dtype)
-        nodes = self._convolve(inner, nodes, self.inner)
+        cross = CrossGraph(present[..., :SHARED_SLOTS], entities, listeners)
+        nodes = self._step(inner, nodes, self.inner)
         for _ in range(self._loops - 1):
-            nodes = self._convolve(inner, self._cross_step(nodes, cross), self.inner)
+            shared = self._step(cross, nodes[:, :, :SHARED_SLOTS], self.cross)
+            nodes = torch.cat([shared, nodes[:, :, SHARED_SLOTS:]], dim=2)
+            nodes = self._step(inner, nodes, self.inner)
         return nodes
 
-    def _cross_step(self, nodes: Tensor, cross: Tensor) -> Tensor:
-        shared, knowledge = nodes[:, :, :SHARED_SLOTS], nodes[:, :, SHARED_SLOTS:]
-        updated = self._convolve(cross, shared.flatten(1, 2), self.cross)
-        return torch.cat([updated.view_as(shared), knowledge], dim=2)
+    def _step(self, graph: Tensor | CrossGraph, nodes: Tensor, weights: nn.Module) -> Tensor:
+        if self._residual:
+            return nodes + graph @ weights(self._dropout(self._activation(nodes)))
+        return self._convolve(graph, nodes, weights)
+
+    def _graph_weights(self) -> nn.Linear:
+        weights = super()._graph_weights()
+        if self._residual:
+            nn.init.zeros_(weights.weight)
+        return weights

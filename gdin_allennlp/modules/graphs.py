@@ -1,4 +1,4 @@
-"""The edges of a scene graph (section 2.2 of Tian et al. 2020), as dense adjacency matrices."""
+"""The edges of a scene graph (section 2.2 of Tian et al. 2020)."""
 
 from collections.abc import Sequence
 
@@ -47,3 +47,43 @@ def normalised(edges: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
     adjacency = ((edges | loops) & present[..., :, None] & present[..., None, :]).float()
     scale = adjacency.sum(-1).clamp(min=1).rsqrt()
     return (scale[..., :, None] * adjacency * scale[..., None, :]).to(dtype)
+
+
+class CrossGraph:
+    """`normalised(cross_edges(...))` as sums over neighbours, in time and memory linear in events.
+
+    The last `listeners` events each follow the others' last, and hear them without being heard.
+    """
+
+    def __init__(self, present: Tensor, entities: Tensor | None, listeners: int = 0) -> None:
+        """`present` is (batch, events, 3), and `entities` (batch, events, 2)."""
+        batch, events, _ = present.shape
+        self._present = present
+        self._listens = torch.arange(events, device=present.device) >= events - listeners
+        self._speaks = present & ~self._listens[:, None]
+        # Counting only the events that are there lets the chain pass over an absent one.
+        self._order = self._speaks[..., EVENT].cumsum(1) + self._listens
+        if entities is None:
+            entities = self._order.new_full((batch, events, 2), -1)
+        self._is_linked = entities >= 0
+        self._is_twin = (entities[..., :1] == entities[..., 1:]) & self._is_linked
+        flat = entities.reshape(batch, -1).contiguous()
+        self._people = torch.searchsorted(flat.sort(1).values, flat)
+        degrees = self._with_neighbours(present[..., None].float())
+        self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
+
+    def __matmul__(self, nodes: Tensor) -> Tensor:
+        """Shape: (batch, events, 3, dim), in and out."""
+        return (self._scale * self._with_neighbours(self._scale * nodes)).to(nodes.dtype)
+
+    def _with_neighbours(self, nodes: Tensor) -> Tensor:
+        batch, events, _, dim = nodes.shape
+        sent = nodes * self._speaks[..., None]
+        order = self._order[..., None].expand(-1, -1, dim) + 1
+        chain = sent.new_zeros(batch, events + 4, dim).scatter_add(1, order, sent[:, :, EVENT])
+        adjacent = chain.gather(1, order - 1) + chain.gather(1, order + 1)
+        roles, people = sent[:, :, PERSON_X:], self._people[..., None].expand(-1, -1, dim)
+        totals = sent.new_zeros(batch, 2 * events, dim).scatter_add(1, people, roles.flatten(1, 2))
+        own = roles + roles.flip(2) * self._is_twin[..., None]
+        coreferent = (totals.gather(1, people).view_as(roles) - own) * self._is_linked[..., None]
+        return nodes + torch.cat([adjacent[:, :, None], coreferent], 2)

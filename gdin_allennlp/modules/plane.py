@@ -18,7 +18,7 @@ class Plane(SceneEncoder):
         super().__init__(input_dim, **kwargs)
         self.layers = nn.ModuleList(self._graph_weights() for _ in range(layers))
 
-    def _propagate(
+    def propagate(
         self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
     ) -> Tensor:
         batch, events, slots = present.shape

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from gdin_allennlp.data.scene_graph import SceneGraph
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import EVENT, inner_edges
+from gdin_allennlp.modules.graphs import EVENT, CrossGraph, inner_edges
 from gdin_allennlp.modules.node_embedder import Transformer, embed_scene
 from gdin_allennlp.schema import RELATIONS
 
@@ -82,7 +82,7 @@ class SceneEncoder(Seq2VecEncoder):
         present = present.bool().reshape(batch, -1, slots)
         present = present & present[..., :1]
         nodes = torch.where(present[..., None], tokens.reshape(batch, -1, slots, dim), 0)
-        nodes = self._propagate(nodes, present, edges, entities) * present[..., None]
+        nodes = self.propagate(nodes, present, edges, entities) * present[..., None]
         # Shape: (batch, events, dim)
         events, has_event = nodes[:, :, EVENT], present[..., EVENT]
         scores = self._pooling_activation(self.pooling(events)).squeeze(-1)
@@ -90,13 +90,13 @@ class SceneEncoder(Seq2VecEncoder):
         weights = scores.softmax(dim=-1) * has_event
         return SceneEncoding((weights[..., None] * events).sum(1), nodes.flatten(1, 2), weights)
 
-    def _propagate(
+    def propagate(
         self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
     ) -> Tensor:
         """Shape: (batch, events, slots, dim), in and out."""
         raise NotImplementedError
 
-    def _convolve(self, graph: Tensor, nodes: Tensor, weights: nn.Module) -> Tensor:
+    def _convolve(self, graph: Tensor | CrossGraph, nodes: Tensor, weights: nn.Module) -> Tensor:
         """σ(Â H W), as in Kipf and Welling (2017)."""
         return self._activation(graph @ weights(self._dropout(nodes)))
 

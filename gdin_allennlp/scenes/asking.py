@@ -31,6 +31,7 @@ def ask(
             if is_wanted and draft.event.prompt and relation in draft.asked_as:
                 yield relation, Query(draft.event.prompt, draft.asked_as[relation].value)
 
+    drafts = [_completed(draft, source) for draft in drafts]
     queries = list(dict.fromkeys(query for draft in drafts for _, query in asked(draft)))
     given = source.weighted_answers(queries, detail.answers) if queries else []
     answers_to = dict(zip(queries, given, strict=True))
@@ -48,3 +49,9 @@ def ask(
         answers = answers if detail.answers > 1 else {}
         events.append(replace(event, knowledge=knowledge, answers=answers))
     return events
+
+
+def _completed(draft: Draft, source: KnowledgeSource) -> Draft:
+    event = draft.event
+    prompt = event.prompt and source.complete(event.prompt, event.text)
+    return draft if prompt == event.prompt else replace(draft, event=replace(event, prompt=prompt))

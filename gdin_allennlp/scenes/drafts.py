@@ -1,7 +1,7 @@
 """A parse becomes events that have their people and their prompt, and wait for their knowledge."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from more_itertools import map_reduce, unique_justseen
 from spacy.tokens import Span as Words
@@ -17,13 +17,6 @@ from gdin_allennlp.scenes.prompts import People, Prompt, Prompter
 from gdin_allennlp.scenes.quotations import quotations
 from gdin_allennlp.scenes.roles import assign_roles
 from gdin_allennlp.schema import Event, Mention, Relation, Span
-
-_OF_THE_DOER = {
-    Relation.O_EFFECT: Relation.X_EFFECT,
-    Relation.O_REACT: Relation.X_REACT,
-    Relation.O_WANT: Relation.X_WANT,
-}
-_COUNTERPARTS = _OF_THE_DOER | {own: other for other, own in _OF_THE_DOER.items()}
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,7 @@ class Drafter:
 
     def choice(self, cast: Sequence[Member]) -> Draft:
         """The text is a choice, perhaps after a question. One such as "Relieved." has no PersonX
-        of its own, and is one event with the question.
+        of its own, and takes the question's.
         """
         self._entities, self._characters = link(cast, self._entities, self._characters)
         *question, (_, words) = self._parse.events
@@ -69,8 +62,10 @@ class Drafter:
         if question and x is None:
             x, asked_y = self._roles(question[0][1])
             others = (p for p in (y, asked_y) if p and not (x and self._are_one(p, x)))
-            y, words = next(others, None), self._parse.doc[:]
+            y = next(others, None)
             prompt = self._prompter(words, (x, y)).verbatim()
+            if x is not None:
+                prompt = replace(prompt, text=f"PersonX {prompt.text}")
         else:
             prompt = self._prompt(words, (x, y))
         numbers = {number: number for number in self._characters}
@@ -113,7 +108,7 @@ class Drafter:
         asked = [self._entities[person] if person else None for person in prompt.people]
         asked_as = {}
         for relation in Relation:
-            for candidate in (relation, _COUNTERPARTS.get(relation)):
+            for candidate in (relation, relation.counterpart):
                 if candidate and asked[candidate.role] == own[relation.role]:
                     if candidate in prompt.relations:
                         asked_as[relation] = candidate

@@ -41,33 +41,46 @@ def phrase_answers(
     """Those that can be said, of "someone" if the role is empty. Their weights sum to 1."""
     roles = [x, y]
     roles[Relation(relation).role] = roles[Relation(relation).role] or _SOMEONE
-    weights: dict[str, float] = {}
-    for text, weight in answers:
-        if sentence := phrase(relation, text, *roles):
-            weights[sentence] = weights.get(sentence, 0) + weight
-    total = sum(weights.values())
-    return tuple(Answer(s, max(round(weight / total, 3), 0.001)) for s, weight in weights.items())
+    said: dict[str, Answer] = {}
+    for text, weight, confidence in (Answer(*answer) for answer in answers):
+        if sentence := phrase(relation, text, *roles, is_certain=confidence == 1):
+            first = said.get(sentence, Answer(sentence, 0, confidence and round(confidence, 2)))
+            said[sentence] = first._replace(weight=first.weight + weight)
+    total = sum(answer.weight for answer in said.values())
+    return tuple(a._replace(weight=max(round(a.weight / total, 3), 0.001)) for a in said.values())
 
 
 def unphrase(sentence: str, relation: str, event: Event) -> str:
     """A sentence as a knowledge base has it: "Mia wanted to help Raj" is "to help PersonY"."""
     for person, placeholder in zip(event.roles, ("PersonX", "PersonY"), strict=True):
         if person:
-            sentence = _name_pattern(person.name).sub(placeholder, sentence)
+            sentence = name_pattern(person.name).sub(placeholder, sentence)
     sentence = _SUBJECT.sub("", sentence).rstrip(" .")
     return sentence if relation in grammar.EFFECTS else _OPENING.sub("", sentence)
 
 
 @lru_cache(maxsize=2**12)
-def _name_pattern(name: str) -> re.Pattern[str]:
+def name_pattern(name: str) -> re.Pattern[str]:
     """Also with the capital that opens a sentence, but "Will" is not "will"."""
     return re.compile(rf"^(?i:{re.escape(name)})(?!\w)|(?<!\w){re.escape(name)}(?!\w)")
 
 
 @lru_cache(maxsize=2**16)
-def phrase(relation: str, answer: str, x: Character | None, y: Character | None) -> str | None:
-    """None if the answer cannot be said of the relation's person."""
+def phrase(
+    relation: str,
+    answer: str,
+    x: Character | None,
+    y: Character | None,
+    *,
+    is_certain: bool = False,
+) -> str | None:
+    """None if the answer cannot be said of the relation's person.
+
+    One that `is_certain` is said as it was written if our lexicon does not know its words.
+    """
     form, placeholder = grammar.standard_form(relation, answer), Relation(relation).placeholder
+    if form is None and is_certain:
+        form = answer
     own, other = (x, y) if placeholder == "PersonX" else (y, x)
     if form is None or own is None:
         return None

@@ -14,7 +14,7 @@ from more_itertools import constrained_batches, unique_everseen
 from spacy.language import Language
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
-from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource
+from gdin_allennlp.knowledge import ConsensusRetrieval, KnowledgeSource, LearntKnowledge
 from gdin_allennlp.scenes import lexicon, parsing
 from gdin_allennlp.scenes.asking import Detail, ask
 from gdin_allennlp.scenes.coreference.linking import Member, find_cast
@@ -32,7 +32,7 @@ from gdin_allennlp.schema import (
     passage_text,
 )
 from gdin_allennlp.schema.checks import check_events
-from gdin_allennlp.storage import pins
+from gdin_allennlp.storage import migrations, pins
 from gdin_allennlp.storage.cache import Cache, digest, digest_files
 
 _PACKAGE = Path(__file__).parents[1]
@@ -61,7 +61,9 @@ class SceneRestorer(FromParams):
             self.relations = RELATIONS if relations is None else tuple(map(Relation, relations))
         except ValueError as error:
             raise SettingsError(f'"relations": {error}. They are {", ".join(Relation)}.') from None
-        self.knowledge = knowledge or ConsensusRetrieval(serialization_dir=serialization_dir)
+        is_old = knowledge is None and migrations.default_is_retrieval(serialization_dir)
+        default = ConsensusRetrieval if is_old else LearntKnowledge
+        self.knowledge = knowledge or default(serialization_dir=serialization_dir)
         self.coreference = coreference or RuleResolver()
         self.spacy_model = spacy_model
         self._nouns = lexicon.person_nouns(tuple(person_nouns or ()))
@@ -150,7 +152,7 @@ class SceneRestorer(FromParams):
     @cached_property
     def _rules(self) -> str:
         """A digest of the code and the word lists that find people and phrase knowledge."""
-        patterns = ("scenes/**/*.py", "scenes/words/*.txt", "knowledge/grammar.py")
+        patterns = ("scenes/**/*.py", "scenes/words/*", "knowledge/grammar.py")
         return digest_files(path for pattern in patterns for path in _PACKAGE.glob(pattern))[:8]
 
     @cached_property

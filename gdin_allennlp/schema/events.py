@@ -15,6 +15,12 @@ Span = tuple[int, int]
 class Answer(NamedTuple):
     text: str
     weight: float
+    """Its share among the answers to one relation."""
+    confidence: float | None = None
+    """From 0 to 1, if the source can tell."""
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Event:
             node["prompt"] = self.prompt
         if self.answers:
             node["answers"] = {
-                relation: [answer._asdict() for answer in answers]
+                relation: [answer.to_json() for answer in answers]
                 for relation, answers in self.answers.items()
             }
         return node
@@ -122,5 +128,6 @@ def _answers(nodes: Any, what: str) -> tuple[Answer, ...]:
     for node in nodes if isinstance(nodes, list) else [None]:
         if not isinstance(node, dict) or not is_number(node.get("weight")) or node["weight"] <= 0:
             raise InputError(f'{what} needs a list of answers with a "text" and a "weight" over 0.')
-        answers.append(Answer(short_text(node.get("text"), what), node["weight"]))
+        confidence = node.get("confidence") if is_number(node.get("confidence")) else None
+        answers.append(Answer(short_text(node.get("text"), what), node["weight"], confidence))
     return tuple(answers)

@@ -7,7 +7,10 @@ from gdin_allennlp.errors import InputError
 from gdin_allennlp.schema.checks import Json, is_number, whole_number
 from gdin_allennlp.schema.record import Record
 
-_FIELDS = ("prediction", "answer", "probs", "truncated", "scene_probs", "event_weights")
+_FIELDS = (
+    *("prediction", "answer", "probs", "truncated"),
+    *("transformer_probs", "scene_probs", "evidence", "event_weights"),
+)
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,9 @@ class Prediction:
     probs: list[float] | None
     event_weights: list[list[float]] | None
     truncated: bool = False
+    transformer_probs: list[float] | None = None
     scene_probs: list[float] | None = None
+    evidence: list[list[Json]] | None = None
 
     def added_to(self, record: Record) -> Json:
         """The record's JSON with ours. A user's own "answer" is kept as "input_answer"."""

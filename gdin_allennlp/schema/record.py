@@ -62,7 +62,7 @@ class Record:
 
     def with_scene(self, scene: Scene | None) -> "Record":
         """A prediction's weights go with the scene that they were of."""
-        stale = ("scene", "event_weights") if "probs" in self.fields else ("scene",)
+        stale = ("scene", "event_weights", "evidence") if "probs" in self.fields else ("scene",)
         fields = {key: value for key, value in self.fields.items() if key not in stale}
         return replace(self, scene=scene, fields=fields)
 

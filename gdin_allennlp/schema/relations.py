@@ -23,6 +23,11 @@ class Relation(StrEnum):
     def placeholder(self) -> str:
         return ("PersonX", "PersonY")[self.role]
 
+    @property
+    def counterpart(self) -> "Relation | None":
+        """The same relation of the other person. Only the doer has an intent, need or attribute."""
+        return next((r for r in Relation if r[1:] == self[1:] and r != self), None)
+
 
 SOCIAL_RELATIONS = tuple(Relation)
 RELATIONS = (Relation.X_INTENT, Relation.X_EFFECT, Relation.O_EFFECT, Relation.X_ATTR)

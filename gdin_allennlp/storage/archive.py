@@ -12,9 +12,9 @@ from pathlib import Path
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.storage.cache import digest
-from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.files import replaced_when_whole, write_whole
 
-ARCHIVE_VERSION = 2
+ARCHIVE_VERSION = 3
 ARCHIVE_FOLDER = "gdin"
 """The folder of a training run that goes into its archive."""
 _HIDDEN_FILES = shutil.ignore_patterns(".*")
@@ -61,6 +61,20 @@ def carry_folder(serialization_dir: str | None, kind: str, name: str) -> str:
     kept = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, kept, ignore_errors=True)
     return shutil.copytree(carried, kept, dirs_exist_ok=True)
+
+
+def carry_file(
+    serialization_dir: str | None, kind: str, setting: str | None, file: str | Path
+) -> bytes:
+    """The file as the run first read it, which is how its archive has it."""
+    carried = carried_path(serialization_dir, kind, setting) if serialization_dir else None
+    if carried and carried.exists():
+        return carried.read_bytes()
+    content = Path(file).read_bytes()
+    if serialization_dir and carried and is_training(serialization_dir):
+        with replaced_when_whole(carried) as draft:
+            draft.write_bytes(content)
+    return content
 
 
 def mark_or_check_version(serialization_dir: str | Path) -> int:

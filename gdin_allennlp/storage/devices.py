@@ -43,5 +43,6 @@ class _LinearByConvolution(nn.Linear):
         if inputs.device.type != "cpu" or rows < _ROWS_THAT_PAY or torch.is_autocast_enabled("cpu"):
             return super().forward(inputs)
         image = inputs.reshape(1, 1, rows, self.in_features).permute(0, 3, 1, 2)
-        outputs = nn.functional.conv2d(image, self.weight[:, :, None, None], self.bias)
+        # A dilation changes no such kernel, but without one a single thread does not get oneDNN.
+        outputs = nn.functional.conv2d(image, self.weight[:, :, None, None], self.bias, dilation=2)
         return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], self.out_features)

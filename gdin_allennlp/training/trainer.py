@@ -1,6 +1,7 @@
 """AllenNLP's trainer, for fine-tuning in bf16, on uneven shards, and across kills."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice, repeat
@@ -32,7 +33,11 @@ class FineTuningTrainer(GradientDescentTrainer):
 
     @classmethod
     def from_params(cls, params: Params, **extras: Any) -> Trainer:
-        """Each process would plan its learning rate by its own shard, and their weights part."""
+        # AllenNLP freezes these only when DDP already waits for their gradients.
+        frozen = params.get("no_grad", None) or ()
+        for name, parameter in extras["model"].named_parameters():
+            parameter.requires_grad &= not any(re.search(pattern, name) for pattern in frozen)
+        # Each process would plan its learning rate by its own shard, and their weights part.
         if params.get("distributed", False) and isinstance(extras["model"], ChoiceModel):
             with suppress(TypeError):  # A lazy loader has no length.
                 extras["data_loader"] = _EvenLoader(extras["data_loader"])

@@ -10,7 +10,8 @@ from gdin_allennlp.schema.prediction import Prediction
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _KEY = (
     "Each person has a colour. X is who acts and Y the other person, and the lines on the left "
-    "link mentions of one person. A weight is the event's share of the scene, for the answer."
+    "link mentions of one person. A weight is the event's share of the scene, for the answer. "
+    "The knowledge is a model's guess, and may be untrue of the person."
 )
 
 

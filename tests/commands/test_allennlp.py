@@ -97,8 +97,8 @@ def test_a_moved_archive_predicts_the_same_in_another_process(tiny_encoder, tmp_
 
 def test_an_archive_of_a_later_format_is_refused(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
-    assert json.loads((tmp_path / "gdin/format.json").read_text()) == {"version": 2}
-    (tmp_path / "gdin/format.json").write_text('{"version": 3}')
+    assert json.loads((tmp_path / "gdin/format.json").read_text()) == {"version": 3}
+    (tmp_path / "gdin/format.json").write_text('{"version": 4}')
     assert "Upgrade gdin-allennlp" in failure(run_allennlp, "predict", tmp_path, STORIES)
 
 
@@ -148,13 +148,10 @@ def test_every_shipped_config_trains(tiny_encoder, tmp_path, name):
         builder["knowledge_encoder"] = encoder
     relations = builder.get("restorer", {}).get("relations", [])
     if relations:
-        source = builder["restorer"]["knowledge"]
         base = tmp_path / "base.tsv"
         base.write_text("".join(f"PersonX waves\t{r}\t{ANSWERS[r[1:]]}\n" for r in relations))
-        kind = "retrieval" if source["type"] == "comet" else source["type"]
-        builder["restorer"]["knowledge"] = {"type": kind, "path": str(base)}
-        if kind == "retrieval":  # The matcher's `dim` must be that of its real embedder.
-            builder["restorer"]["knowledge"]["embedder"] = tiny_encoder()
+        source = {"type": "retrieval", "path": str(base), "embedder": tiny_encoder()}
+        builder["restorer"]["knowledge"] = source
     model.pop("initializer", None)
     config.update(train_data_path=str(STORIES), validation_data_path=str(STORIES))
     config["trainer"].update(num_epochs=1, cuda_device=-1)

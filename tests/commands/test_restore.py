@@ -1,3 +1,4 @@
+import csv
 import json
 from unittest import mock
 
@@ -24,11 +25,14 @@ def settings(tmp_path):
     return path
 
 
-def test_plain_text_gets_the_built_in_knowledge_and_a_summary(tmp_path, capsys):
+def test_plain_text_gets_the_learnt_knowledge_and_a_summary(tmp_path, capsys):
     (tmp_path / "in.txt").write_text("Ivan ran ten miles.\nRuth helped Ivan. It rained.\n")
     run_gdin("restore", tmp_path / "in.txt", "-o", tmp_path / "out.jsonl")
     first, second = read_jsonl(tmp_path / "out.jsonl")
-    assert first["scene"]["events"][0]["knowledge"]["xEffect"] == "Ivan gets tired"
+    assert first["scene"]["events"][0]["knowledge"]["xEffect"] in (
+        "Ivan gets tired",
+        "Ivan gets exhausted",
+    )
     assert len(second["scene"]["events"][0]["knowledge"]) == 4
     summary = " ".join(capsys.readouterr().err.split())
     assert "2 records, 3 events. Events with PersonX 2 67% PersonY 1 33%" in summary
@@ -104,3 +108,26 @@ def test_replace_restores_the_scenes_that_a_file_has(tmp_path, settings):
     assert list(restored) == ["passage", "probs", "scene"] and len(restored["scene"]["events"]) == 1
     origin = restored["scene"]["origin"]
     assert (origin["source"], origin["relations"][0]) == ("retrieval", "xIntent")
+
+
+@pytest.mark.parametrize(("name", "separator"), [("people.csv", ","), ("people.TSV", "\t")])
+def test_a_table_has_a_row_for_each_person_in_each_event(tmp_path, name, separator):
+    records = [
+        {"id": "=1+1", "passage": ["Ruth cooked dinner for Ivan.", "It rained.", "-- He ran."]},
+        {"passage": "Zoë slept."},
+    ]
+    source = write_jsonl(tmp_path / "in.jsonl", records)
+    for output in (name, "scenes.jsonl"):
+        run_gdin("restore", source, "-o", tmp_path / output)
+    with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
+        rows = list(csv.DictReader(stream, delimiter=separator))
+    assert [(r["record"], r["event"], r["person"], r["role"], r["mention"]) for r in rows] == [
+        ("1", "1", "Ruth", "PersonX", "Ruth"),
+        ("1", "1", "Ivan", "PersonY", "Ivan"),
+        ("1", "3", "Ivan", "PersonX", "He"),
+        ("2", "1", "Zoë", "PersonX", "Zoë"),
+    ]
+    known = read_jsonl(tmp_path / "scenes.jsonl")[0]["scene"]["events"][0]["knowledge"]
+    assert [row["guessed_effect"] for row in rows[:2]] == [known["xEffect"], known["oEffect"]]
+    assert [row["guessed_intent"] for row in rows[:2]] == [known["xIntent"], ""]
+    assert (rows[2]["id"], rows[2]["sentence"]) == ("'=1+1", "'-- He ran.")

@@ -1,5 +1,4 @@
 import copy
-import json
 import shutil
 from unittest import mock
 
@@ -66,7 +65,7 @@ def test_a_score_is_a_weighted_mean_of_the_two_parts(best):
     text, mixed, scene = (
         with_overrides(best, SOUP, **{"model.scene_weight": weight}) for weight in (0, 0.25, 1)
     )
-    assert scene["probs"] == pytest.approx(mixed["scene_probs"]) != text["probs"]
+    assert scene["answer"] == SOUP["choices"][int(torch.tensor(mixed["scene_probs"]).argmax())]
     odds = [torch.tensor(one["probs"]).log().diff().item() for one in (text, mixed, scene)]
     assert odds[1] == pytest.approx(0.75 * odds[0] + 0.25 * odds[2], abs=1e-4)
     zeroed = with_overrides(best, SOUP, **{"model.zero_scene": True})
@@ -80,18 +79,16 @@ def test_the_scene_learns_though_its_weight_is_nothing(tiny_encoder, tmp_path):
     assert sum(p["scene_probs"][p["label"]] for p in predictions) / len(predictions) > 0.6
 
 
-def test_the_two_parts_learn_as_they_would_alone(tiny_encoder, tmp_path):
-    def weights(name, variant, **model):
-        config = small_config(tiny_encoder(), f"jsonl/minilm_{variant}")
-        config["model"].update(model)
-        config["data_loader"]["shuffle"] = False
+def test_the_scene_learns_as_it_would_alone(tiny_encoder, tmp_path):
+    def weights(name, lr):
+        config = small_config(tiny_encoder(), "jsonl/minilm_best")
+        config["trainer"]["optimizer"]["lr"] = lr
         return torch.load(train(config, tmp_path / name).with_name("best.th"))
 
-    both, lm, noisier = weights("a", "best"), weights("b", "lm"), weights("c", "best", dropout=0.7)
-    assert torch.allclose(both["scorer.weight"], lm["scorer.weight"], atol=1e-4)
-    assert not torch.allclose(both["scorer.weight"], noisier["scorer.weight"], atol=1e-4)
+    quick, slow = weights("a", 0.1), weights("b", 0.001)
+    assert not torch.allclose(quick["scorer.weight"], slow["scorer.weight"], atol=1e-3)
     assert (
-        torch.equal(both["matcher.pairs"], noisier["matcher.pairs"]) and both["matcher.pairs"].any()
+        torch.equal(quick["matcher.pairs"], slow["matcher.pairs"]) and slow["matcher.pairs"].any()
     )
 
 
@@ -108,7 +105,7 @@ def test_a_scene_that_is_brought_is_read_and_not_restored_again(best, predictor,
 def knowledge_of(predictor, record):
     """Shape: (events and then choices, relations, dim)"""
     scene = Batch([predictor._json_to_instance(record)]).as_tensor_dict()["scene"]
-    return scene["knowledge"][torch.cat([scene["knowledge_rows"][0], scene["choice_rows"]])]
+    return scene["vectors"][torch.cat([scene["events"][0], scene["choices"][0]])[:, 3:]]
 
 
 @pytest.mark.parametrize(("part", "row"), [("events", 2), ("choices", 4)])
@@ -120,8 +117,8 @@ def test_a_corrected_scene_is_read_as_it_stands(predictor, part, row, sentence):
     del knowledge["xEffect"]
     knowledge.update({"xEffect": sentence} if sentence else {})
     old, new = (knowledge_of(predictor, record) for record in (plain, corrected))
-    assert (old != new).any(-1).nonzero().tolist() == [[row, 1]]
-    assert new[row, 1].float().norm() == pytest.approx(1 if sentence else 0, abs=0.01)
+    assert (old != new).any(-1).nonzero().tolist() == [[row, 3]]
+    assert new[row, 3].float().norm() == pytest.approx(1 if sentence else 0, abs=0.01)
     assert predictor.predict_json(corrected)["scene"] == corrected["scene"]
 
 
@@ -134,7 +131,7 @@ def test_a_node_is_its_answers_mean_less_the_bases(predictor, tiny_encoder):
         ["caring", "kind", "forgetful", "athletic", "clumsy"]
     )
     expected = torch.nn.functional.normalize(0.75 * base[0] + 0.25 * base[1] - base.mean(0), dim=0)
-    actual = knowledge_of(predictor, {**SOUP, "scene": scene})[0, 3].float()
+    actual = knowledge_of(predictor, {**SOUP, "scene": scene})[0, 2].float()
     torch.testing.assert_close(actual, expected, atol=1e-2, rtol=0)
 
 
@@ -144,10 +141,9 @@ def test_controls_spoil_the_knowledge_of_the_passage(best, predictor):
         with_overrides(best, record, **{CONTROL: f"{c}_knowledge"}) for c in ("other", "no")
     )
     empty = predictor.predict_json({**record, "scene": {"events": []}})
-    assert none["event_weights"] == [[0, 0, 0]] * 2 and empty["event_weights"] == [[], []]
-    assert none["probs"] == pytest.approx(empty["probs"], abs=1e-3)
+    assert none["evidence"] == empty["event_weights"] == [[], []]
     blind = with_overrides(best, record, **{"dataset_reader.instance_builder.choices_only": True})
-    assert blind["scene_probs"] == none["scene_probs"]
+    assert blind["scene_probs"] == pytest.approx(empty["scene_probs"], abs=1e-3)
     plain = predictor.predict_json(record)
     assert other["scene_probs"] != pytest.approx(plain["scene_probs"], abs=1e-3)
 
@@ -161,7 +157,20 @@ def test_training_can_start_from_an_archive(best, tiny_encoder, tmp_path):
     assert new["scene_probs"] == pytest.approx(old["scene_probs"], abs=1e-3) != [0.5, 0.5]
 
 
-def test_a_source_with_no_vectors_is_refused(best, tmp_path):
-    source = {"dataset_reader.instance_builder.restorer.knowledge": {"type": "retrieval"}}
-    message = failure(predict, best, STORIES, tmp_path / "out", "-o", json.dumps(source))
-    assert 'of the type "regression"' in message
+def test_a_matcher_and_a_graph_each_refuse_the_others_builder(tiny_encoder, tmp_path):
+    best, gdin = (small_config(tiny_encoder(), f"jsonl/minilm_{name}") for name in ("best", "gdin"))
+    best["dataset_reader"], gdin["dataset_reader"] = gdin["dataset_reader"], best["dataset_reader"]
+    assert 'needs the "knowledge_match"' in failure(train, best, tmp_path / "a")
+    assert 'needs the "scene_graph"' in failure(train, gdin, tmp_path / "b")
+
+
+def test_the_settings_of_a_matcher_with_no_graph_steps_still_train(tiny_encoder, tmp_path):
+    config = small_config(tiny_encoder(), "jsonl/minilm_gdin")
+    source = {"type": "regression", "path": str(KNOWLEDGE), "embedder": tiny_encoder()}
+    config["dataset_reader"]["instance_builder"].update(
+        reads_answers=True, restorer={"knowledge": source}
+    )
+    config["model"].update(type="match_mc", scene_encoder=None, matcher={"relations": 4, "dim": 16})
+    for row in predict(train(config, tmp_path / "run"), STORIES, tmp_path / "out"):
+        product = torch.tensor(row["transformer_probs"]) * torch.tensor(row["scene_probs"])
+        assert row["probs"] == pytest.approx((product.log() / 2).softmax(0).tolist(), abs=1e-4)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.gdin import Gdin
-from gdin_allennlp.modules.graphs import cross_edges
+from gdin_allennlp.modules.graphs import CrossGraph, cross_edges, normalised
 from gdin_allennlp.modules.node_embedder import embed_nodes
 from gdin_allennlp.modules.plane import Plane
 
@@ -132,3 +132,30 @@ def test_an_event_is_its_maximum_and_a_person_their_first_piece():
     )
     assert mask[0].tolist() == [True] * 6 + [False] * 6
     assert nodes[mask].tolist() == [[-1, -2], [-1, -5], [-3, -2], [12, 13], [4, 0], [4, 0]]
+
+
+@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(-1, 2)), min_size=1, max_size=6))
+def test_the_cross_step_is_the_dense_one_even_where_both_roles_are_one_person(people):
+    entities = torch.tensor([people]) * 10**9
+    present = torch.ones(1, len(people), 3, dtype=torch.bool)
+    nodes = torch.randn(1, len(people), 3, DIM)
+    dense = normalised(cross_edges(present, entities), present.flatten(1), nodes.dtype)
+    expected = (dense @ nodes.flatten(1, 2)).view_as(nodes)
+    torch.testing.assert_close(CrossGraph(present, entities) @ nodes, expected)
+
+
+def test_a_listener_hears_its_own_people_and_the_last_event_and_is_not_heard():
+    entities = torch.tensor([[[0, 1], [1, -1], [0, 5], [0, 5]]])
+    graph = CrossGraph(torch.ones(1, 4, 3, dtype=torch.bool), entities, listeners=2)
+    heard = (graph @ torch.eye(12).view(1, 4, 3, 12))[0].flatten(0, 1)
+    names = [f"{slot}{event}" for event in range(4) for slot in "exy"]
+    found = {f"{names[a]}<{names[b]}" for a, b in heard.nonzero().tolist() if a != b}
+    assert found == {"e0<e1", "e1<e0", "y0<x1", "x1<y0", "e2<e1", "e3<e1", "x2<x0", "x3<x0"}
+
+
+def test_residual_steps_start_as_the_identity_and_still_learn():
+    encoder, tokens = Gdin(DIM, residual=True), torch.randn(1, 14, DIM)
+    nodes = encoder.encode(tokens, entities=torch.zeros(1, 2, 2, dtype=torch.long)).nodes
+    assert torch.equal(nodes, tokens)
+    nodes.square().sum().backward()
+    assert encoder.inner.weight.grad.any() and encoder.cross.weight.grad.any()

@@ -1,64 +1,132 @@
+import math
+
 import pytest
 import torch
+from allennlp.common import Params
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.schema import Relation
 
-RELATIONS, DIM = 3, 4
+RELATIONS = [Relation.X_EFFECT, Relation.O_EFFECT]
+ROLES = [None, 0, 1, 0, 1]
+DIM, SLOTS = 4, len(ROLES)
 
-
-def by_the_equation(matcher, events, choice):
-    attention = [
-        matcher.likeness * sum(map(torch.dot, event, choice)) / RELATIONS
-        + matcher.places[min(3, len(events) - 1 - number)]
-        for number, event in enumerate(events)
-    ]
-    weights = torch.cat(attention).softmax(0) if events else []
-    passage = sum(map(torch.mul, weights, events), torch.zeros(RELATIONS, DIM))
-    score = 0
-    for r in range(RELATIONS):
-        score += 0.025 * matcher.own[r] @ choice[r] + matcher.shared[r] @ (passage[r] * choice[r])
-        score += sum(matcher.pairs[r, s] * passage[r] @ choice[s] for s in range(RELATIONS))
-    return score.item(), [weight.item() for weight in weights]
+person = st.integers(-1, 2)
+event = st.tuples(person, person, st.booleans(), st.booleans())
+events = st.lists(event, max_size=6)
 
 
-@given(st.lists(st.lists(st.booleans(), min_size=6, max_size=6), min_size=1, max_size=3))
-def test_scores_follow_the_equation_whichever_events_are_absent(present):
+def scene_of(passages, choices):
+    """Each event is its two entities, and whether it has each relation."""
+    generator = torch.Generator().manual_seed(0)
+    vectors = torch.cat([torch.randn(400, DIM, generator=generator), torch.zeros(1, DIM)])
+
+    def tables(lists, first):
+        rows = torch.full((len(lists), max(1, *map(len, lists)), SLOTS), -1)
+        entities = torch.full((*rows.shape[:2], 2), -1)
+        for b, own in enumerate(lists):
+            for e, (x, y, *known) in enumerate(own):
+                there = torch.tensor([True, x >= 0, y >= 0, *known])
+                rows[b, e] = torch.where(there, first + SLOTS * e + torch.arange(SLOTS), -1)
+                entities[b, e] = torch.tensor([x, y])
+        return rows, entities
+
+    scene = {
+        "vectors": vectors,
+        "relations": RELATIONS,
+        "question": torch.tensor([399] * len(passages)),
+    }
+    scene["events"], scene["entities"] = tables(passages, 0)
+    scene["choices"], scene["choice_entities"] = tables(choices, 200)
+    return scene
+
+
+def random_matcher(**settings):
     torch.manual_seed(0)
-    matcher, present = KnowledgeMatcher(RELATIONS, DIM), torch.tensor(present)
+    matcher = KnowledgeMatcher.from_params(Params({"relations": 2, "dim": DIM, **settings}))
     for parameter in matcher.parameters():
-        torch.nn.init.normal_(parameter)
-    events = torch.randn(*present.shape, RELATIONS, DIM) * present[..., None, None]
-    choices = torch.randn(len(present), 2, RELATIONS, DIM)
-    scores, weights = matcher(events, choices)
-    for row, there in enumerate(present):
-        for n, choice in enumerate(choices[row]):
-            score, expected = by_the_equation(matcher, list(events[row, there]), choice)
-            assert scores[row, n].item() == pytest.approx(score, abs=1e-4)
-            assert weights[row, n, there].tolist() == pytest.approx(expected, abs=1e-5)
-            assert not weights[row, n, ~there].any()
-    scores.sum().backward()
-    assert all(parameter.grad.isfinite().all() for parameter in matcher.parameters())
+        torch.nn.init.normal_(parameter, std=0.3)
+    return matcher.eval()
 
 
-def test_it_learns_a_rule_that_needs_both_the_passage_and_the_choice():
-    """The right choice's second relation repeats the first of the last event."""
+def by_the_equation(matcher, scene, passage, choice):
+    vectors, logits, sums = scene["vectors"], [], []
+    own = vectors[scene["choices"][0, 0]]
+    for e, people in enumerate(passage):
+        nodes, distance, total, shares = (
+            vectors[scene["events"][0, e]],
+            len(passage) - 1 - e,
+            0,
+            False,
+        )
+        for r, their_role in enumerate(ROLES):
+            total += matcher.shared[r] @ (nodes[r] * own[r])
+            for s, role in enumerate(ROLES):
+                a = -1 if their_role is None else people[their_role]
+                b = -1 if role is None else choice[role]
+                kinds = [True, a == b >= 0, a != b and min(a, b) >= 0, distance == 0]
+                total += matcher.pairs[kinds, r, s].sum() * nodes[r] @ own[s]
+                shares |= kinds[1]
+        features = [
+            *(min(distance, 3) == place for place in range(4)),
+            (nodes[3] @ own[3] + nodes[4] @ own[4]) / 2,
+            *(not any(people[2:]), math.log(1 + distance), shares, nodes[0] @ vectors[399]),
+            *(nodes @ own[0]),
+        ]
+        logits.append(matcher.attention @ torch.tensor([float(f) for f in features]))
+        sums.append(total)
+    weights = torch.tensor(logits).softmax(0)
+    return float(weights @ torch.tensor(sums) + 0.025 * (matcher.own * own).sum()), weights.tolist()
+
+
+@given(events, event)
+@torch.no_grad()
+def test_scores_follow_the_equation(passage, choice):
+    matcher, scene = random_matcher(), scene_of([passage], [[choice]])
+    score, weights = by_the_equation(matcher, scene, passage, choice)
+    match = matcher(scene)
+    assert match.scores.item() == pytest.approx(score, abs=1e-4)
+    assert match.event_weights[0, 0].tolist() == pytest.approx(weights or [0], abs=1e-5)
+
+
+@given(events, events, st.lists(event, min_size=2, max_size=3))
+def test_with_gdin_a_score_depends_on_no_other_choice_or_record(passage, other, choices):
+    matcher = random_matcher(scene_encoder={"type": "gdin", "residual": True})
+    alone = matcher(scene_of([passage], [choices[:1]])).scores
+    together = matcher(scene_of([passage, other], [choices, choices[1:]])).scores
+    assert together[0, 0].item() == pytest.approx(alone.item(), rel=1e-3, abs=1e-3)
+    together.sum().backward()
+    assert all(p.grad.isfinite().all() for p in matcher.parameters() if p.requires_grad)
+
+
+@torch.no_grad()
+def test_the_weights_of_an_older_matcher_score_as_they_did():
     torch.manual_seed(0)
-    events, choices = torch.randn(2, 600, 3, RELATIONS, DIM)
-    choices[:, 0, 1] = events[:, -1, 0]
-    matcher = KnowledgeMatcher(RELATIONS, DIM)
-    optimizer = torch.optim.Adam(matcher.parameters(), 0.1)
-    for _ in range(40):
-        optimizer.zero_grad()
-        (-matcher(events[:400], choices[:400]).scores.log_softmax(1)[:, 0].mean()).backward()
-        optimizer.step()
-    scores, weights = matcher(events[400:], choices[400:])
-    assert (scores.argmax(1) == 0).float().mean() > 0.75 and weights[..., -1].mean() > 0.8
-    assert matcher.pairs.argmax() == 1
+    shapes = {
+        "own": (2, DIM),
+        "shared": (2, DIM),
+        "pairs": (2, 2),
+        "likeness": (1,),
+        "places": (4,),
+    }
+    old = {name: torch.randn(shape) for name, shape in shapes.items()}
+    matcher = random_matcher()
+    matcher.load_state_dict(old)
+    passage = [(0, 1, True, True), (1, -1, True, False), (0, -1, False, False)]
+    scene = scene_of([passage], [[(0, 1, True, True)]])
+    known, own = scene["vectors"][scene["events"][0, :2, 3:]], scene["vectors"][203:205]
+    # The last event has no knowledge, so it gets no attention.
+    attention = old["likeness"] * (known * own).sum((1, 2)) / 2 + old["places"][[2, 1]]
+    pooled = (attention.softmax(0)[:, None, None] * known).sum(0)
+    expected = (0.025 * old["own"] + old["shared"] * pooled + old["pairs"].T @ pooled) * own
+    assert matcher(scene).scores.item() == pytest.approx(expected.sum().item(), abs=1e-4)
 
 
 def test_knowledge_of_another_shape_is_refused():
     with pytest.raises(SettingsError, match='has 2 "relations" and a "dim" of 4'):
-        KnowledgeMatcher(RELATIONS, DIM)(*torch.ones(2, 1, 2, 2, DIM))
+        KnowledgeMatcher(3, DIM)(scene_of([[]], [[(0, 1, True, True)]]))
+    with pytest.raises(SettingsError, match='set "pretrained" to false'):
+        KnowledgeMatcher(3, DIM, pretrained=True)

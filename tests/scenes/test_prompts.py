@@ -221,12 +221,12 @@ def test_a_fragment_in_someone_elses_story_has_no_narrator(event_of):
     assert event_of("Rita studied hard.", "Got a good job.").person_x is None
 
 
-def test_a_choice_that_is_one_event_with_its_question_keeps_its_knowledge(restorer):
+def test_a_choice_with_no_person_is_asked_about_the_questions(restorer):
     fields = {
         "passage": "Rita won.",
         "question": "How would Rita feel?",
         "choices": ["Glad.", "Sad."],
     }
     (record,) = restorer.add_scenes([Record.from_json(fields)])
-    assert record.scene.choices[0].prompt == "How would PersonX feel? Glad"
+    assert record.scene.choices[0].prompt == "PersonX Glad"
     assert "xEffect" in record.scene.choices[0].knowledge

@@ -5,5 +5,5 @@ experiment(
   encoder='sentence-transformers/all-MiniLM-L6-v2',
   variant='gdin',
   lr=5e-5,
-  start_from='runs/demo/model/model.tar.gz',
+  start_from='runs/gdin/model.tar.gz',
 )

@@ -8,12 +8,14 @@ function(
   encoder,
   variant,
   lr,
-  epochs=3,
+  epochs=if variant == 'best' && data == 'jsonl' then null else 3,
   batch_size=16,
   seed=1,
   loops=2,
-  knowledge=if variant == 'best' then sources.regression() else sources.built_in,
-  relations=['xIntent', 'xEffect', 'oEffect', 'xAttr'],
+  knowledge=sources.learnt,
+  relations=if variant == 'best' && std.member(['learnt', 'overlay'], std.get(knowledge, 'type'))
+  then sources.atomic_relations
+  else ['xIntent', 'xEffect', 'oEffect', 'xAttr'],
   start_from=null,
 )
   local restorer = { knowledge: knowledge, relations: relations };
@@ -24,14 +26,37 @@ function(
     plane: { builder: graph, model: { scene_encoder: { type: 'plane' } } },
     gdin: { builder: graph, model: { scene_encoder: { type: 'gdin', loops: loops } } },
     best: {
-      builder: { type: 'knowledge_match', restorer: restorer },
-      model: { type: 'match_mc', matcher: { relations: std.length(relations), dim: 384 } },
+      builder: { type: 'knowledge_match', restorer: restorer, packed: true, all_relations: true },
+      model: {
+        type: 'match_mc',
+        nli_head: true,
+        pretrained_reader: true,
+        dropout: 0,
+        scene_weight: null,
+        matcher: {
+          relations: 9,
+          dim: 384,
+          scene_encoder: { type: 'gdin', loops: loops, residual: true },
+          // A `regression` source brings vectors of its own.
+          pretrained: std.get(knowledge, 'type') != 'regression',
+        },
+      },
     },
   };
-  // The matcher learns much faster than the transformer, and each is clipped on its own.
-  local matching = {
+  local best = {
+    dataset_reader+: { heldout_share: null },
     trainer+: {
-      optimizer+: { parameter_groups: [[['matcher'], { lr: 0.2 }]], group_grad_norm: 1.0 },
+      type: 'calibrating',
+      use_amp: true,
+      no_grad: ['word_embeddings'],
+      // The scene's part learns much faster than the transformer, and each is clipped on its own.
+      optimizer+: {
+        parameter_groups: [
+          [['matcher\\.states'], { lr: 3e-4 }],
+          [['matcher\\.(own|shared|pairs|attention)'], { lr: 0.03 }],
+        ],
+        group_grad_norm: 1.0,
+      },
       grad_norm: false,
     },
   };
@@ -54,5 +79,5 @@ function(
     data_loader+: { type: if data == 'story_cloze' then 'multiprocess' else 'bucketed' },
     trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },
   }
-  + (if variant == 'best' then matching else {})
+  + (if variant == 'best' then best else {})
   + (if data == 'jsonl' then { type: 'hold_out' } else {})

@@ -1,0 +1,65 @@
+"""The shipped knowledge's answers on real prose, with a model's label of each as plausible or not.
+
+The texts are from LitBank, the English Web Treebank, CosmosQA and ROCStories, and are not among
+those that `benchmarks.plausibility` measures. Each label is filed under a digest.
+"""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import DATA
+from benchmarks.plausibility import passages
+from gdin_allennlp.knowledge import LearntKnowledge, Query
+from gdin_allennlp.scenes import lexicon, parsing
+from gdin_allennlp.scenes.coreference.rules import RuleResolver
+from gdin_allennlp.scenes.drafts import Draft, Drafter
+from gdin_allennlp.scenes.phrasing import phrase_answers
+from gdin_allennlp.schema import SOCIAL_RELATIONS, Passage
+from gdin_allennlp.storage.cache import digest
+
+LABELS = Path(__file__).parent / "confidence_labels.json"
+_EVENTS = {"Fiction": 350, "News": 200, "Posts": 350, "Stories": 200}
+
+
+class Guess(NamedTuple):
+    text: str
+    query: Query
+    phrase: str
+    sentence: str
+
+    @property
+    def key(self) -> str:
+        return digest(self.text, self.sentence)[:10]
+
+
+def _texts() -> dict[str, list[Passage]]:
+    stories = (DATA / "rocstories/stories_sample.tsv").read_text().splitlines()[:100]
+    return passages("tuning", count=100) | {"Stories": [tuple(s.split("\t")) for s in stories]}
+
+
+def _drafts() -> Iterator[Draft]:
+    pipeline, nouns = parsing.load_pipeline("en_core_web_sm"), lexicon.person_nouns(())
+    for kind, texts in _texts().items():
+        drafters = (Drafter(one, nouns, RuleResolver()) for one in parsing.parse(pipeline, texts))
+        drafts = [draft for drafter in drafters for draft in drafter.events()]
+        drafts = [draft for draft in drafts if draft.event.prompt and any(draft.event.roles)]
+        yield from random.Random(0).sample(drafts, min(len(drafts), _EVENTS[kind]))
+
+
+def guesses(source: LearntKnowledge) -> Iterator[Guess]:
+    """For each relation of each person, the five likeliest answers."""
+    asked = [
+        (draft, Query(draft.event.prompt, draft.asked_as[relation].value))
+        for draft in _drafts()
+        for relation in SOCIAL_RELATIONS
+        if draft.event.prompt and draft.event.person_of(relation) and relation in draft.asked_as
+    ]
+    given = source.weighted_answers([query for _, query in asked], 5)
+    for (draft, query), answers in zip(asked, given, strict=True):
+        yield from [
+            Guess(draft.event.text, query, answer.text, said.text)
+            for answer in answers
+            for said in phrase_answers(query.relation, [answer], *draft.characters)
+        ]

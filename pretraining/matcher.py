@@ -1,0 +1,95 @@
+"""Trains the scene side of the recommended model, alone, on our own model-written questions."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy
+import torch
+from allennlp.common import Params
+from more_itertools import chunked
+from torch import Tensor
+from transformers import get_linear_schedule_with_warmup
+
+from gdin_allennlp.data.choice_graph import ChoiceGraph, ChoiceGraphField
+from gdin_allennlp.data.scene_graph import ABSENT
+from gdin_allennlp.modules.graphs import EVENT, SHARED_SLOTS
+from gdin_allennlp.modules.matcher import KnowledgeMatcher
+from gdin_allennlp.schema import RELATIONS, SOCIAL_RELATIONS, Record
+from pretraining.question_data import CONFIG, instances_of, written_records
+
+_BATCH_SIZE = 32
+_SHARE_WITH_FOUR_RELATIONS = 0.15
+"""A scene from plain `gdin restore` has only the paper's relations, and must still be read well."""
+
+
+def graphs_of(records: Sequence[Record], **settings: Any) -> list[ChoiceGraphField]:
+    return [instance["scene"] for instance in instances_of(records, **settings)]
+
+
+def new_matcher(**settings: Any) -> KnowledgeMatcher:
+    shipped = Params.from_file(CONFIG)["model"]["matcher"].as_dict(quiet=True)
+    return KnowledgeMatcher.from_params(Params(shipped | settings))
+
+
+def batch_of(graphs: Sequence[ChoiceGraphField]) -> ChoiceGraph:
+    return graphs[0].batch_tensors([graph.as_tensor({}) for graph in graphs])
+
+
+def scores_of(matcher: KnowledgeMatcher, scene: ChoiceGraph) -> Tensor:
+    return matcher(scene).scores.masked_fill(scene["choices"][..., EVENT] == ABSENT, -torch.inf)
+
+
+def _batches(graphs: Sequence[ChoiceGraphField]) -> Iterator[ChoiceGraph]:
+    beyond = [SHARED_SLOTS + n for n, name in enumerate(SOCIAL_RELATIONS) if name not in RELATIONS]
+    for rows in torch.randperm(len(graphs)).split(_BATCH_SIZE):
+        scene = batch_of([graphs[row] for row in rows])
+        (thinned,) = torch.where(torch.rand(len(rows)) < _SHARE_WITH_FOUR_RELATIONS)
+        for nodes in (scene["events"], scene["choices"]):
+            nodes[thinned[:, None], :, beyond] = ABSENT
+        yield scene
+
+
+def fit(
+    matcher: KnowledgeMatcher,
+    graphs: Sequence[ChoiceGraphField],
+    epochs: int = 2,
+    table_lr: float = 0.05,
+    state_lr: float = 1e-3,
+    decay: float = 0.1,
+) -> None:
+    """The first choice of each graph is the right one."""
+    of_states = [] if matcher.states is None else list(matcher.states.parameters())
+    groups = [
+        {"params": matcher.parameters(recurse=False), "lr": table_lr, "weight_decay": 0.01},
+        {"params": of_states, "lr": state_lr, "weight_decay": decay},
+    ]
+    optimizer = torch.optim.AdamW(groups, fused=True)
+    steps = epochs * len(list(chunked(graphs, _BATCH_SIZE)))
+    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+    matcher.train()
+    for _ in range(epochs):
+        for scene in _batches(graphs):
+            (-scores_of(matcher, scene).log_softmax(1)[:, 0].mean()).backward()
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+    matcher.eval()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, metavar="OUT.npz")
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    graphs = graphs_of(written_records())
+    torch.manual_seed(args.seed)
+    matcher = new_matcher(pretrained=False)
+    fit(matcher, graphs)
+    arrays = {name: value.detach().half().numpy() for name, value in matcher.named_parameters()}
+    numpy.savez_compressed(args.output, allow_pickle=False, **arrays)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoModel
+
+from gdin_allennlp.data.packed_field import PackedField, Strand, pack
+from gdin_allennlp.modules.packed_reading import read_packed
+
+KINDS = ["bert", "roberta", "nli"]
+pieces = st.lists(st.integers(10, 999), min_size=1, max_size=9) | st.just(list(range(10, 200)))
+
+
+@cache
+def load(folder):
+    torch.manual_seed(0)
+    return AutoModel.from_pretrained(folder, num_hidden_layers=2).eval()
+
+
+def strand(ids, positions=None):
+    return Strand(tuple(ids), (0,) * len(ids), tuple(positions or range(len(ids))))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(st.lists(pieces, min_size=1, max_size=4))
+@settings(max_examples=15)
+@torch.no_grad()
+def test_it_gives_what_transformers_gives_each_sequence(tiny_encoder, kind, sequences):
+    model = load(tiny_encoder(kind))
+    expected = [model(torch.tensor([ids])).last_hidden_state[0, 0] for ids in sequences]
+    actual = read_packed(model, pack([PackedField([strand(ids)]) for ids in sequences]))
+    torch.testing.assert_close(actual, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+def by_a_mask(model, passage, choice):
+    """transformers' own encoder on the passage and one choice, which the passage cannot see."""
+    ids = torch.tensor([passage.pieces + choice.pieces])
+    positions, start = torch.tensor(passage.positions + choice.positions), len(passage.pieces)
+    sees = torch.ones(ids.size(1), ids.size(1), dtype=torch.bool)
+    sees[:start, start:] = False
+    sees[start:, [place for place in choice.positions if place < start]] = False
+    if model.config.model_type == "bert":
+        states = model(ids, attention_mask=sees[None, None], position_ids=positions[None])
+    else:
+        relative = (positions[:, None] - positions)[None]
+        states = model.encoder(model.embeddings(ids), sees[None], relative_pos=relative)
+    return states.last_hidden_state[0, start]
+
+
+@pytest.mark.parametrize("kind", ["bert", "nli"])
+@torch.no_grad()
+def test_choices_that_share_a_passage_see_it_and_not_each_other(tiny_encoder, kind):
+    model, fields = load(tiny_encoder(kind)), []
+    for length, count in [(30, 2), (12, 60), (30, 3)]:
+        places = [0, 4, 5, *range(length, length + 4)]
+        choices = [strand(range(20 + n + count, 27 + n + count), places) for n in range(count)]
+        fields.append(PackedField(choices, strand(range(100, 100 + length))))
+    batch = pack(fields)
+    assert len(batch["token_ids"]) == 30 + 12 + 65 * 7
+    expected = [by_a_mask(model, field.shared, one) for field in fields for one in field.choices]
+    torch.testing.assert_close(read_packed(model, batch), torch.stack(expected), atol=1e-4, rtol=0)
+
+
+def test_gradient_checkpointing_gives_the_same_gradients(tiny_encoder):
+    model, gradients = AutoModel.from_pretrained(tiny_encoder("nli")).train(), []
+    for _ in range(2):
+        torch.manual_seed(0)
+        model.zero_grad()
+        read_packed(model, pack([PackedField([strand(range(10, 30))])]))[0, 0].backward()
+        gradients.append(model.encoder.rel_embeddings.weight.grad.clone())
+        model.gradient_checkpointing_enable()
+    torch.testing.assert_close(*gradients)
+    assert gradients[0].any()
