@@ -8,6 +8,7 @@ from typing import Optional
 import lemminflect
 from more_itertools import map_reduce
 
+from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.answers import Answers
 from gdin_allennlp.knowledge.grammar import POSSESSIVES
 from gdin_allennlp.knowledge.learnt import LearntKnowledge
@@ -34,6 +35,8 @@ class Overlay(RankingSource):
         serialization_dir: Optional[str] = None,
     ) -> None:
         self._own = Answers(path, serialization_dir)
+        if not self._own.by_relation:
+            raise SettingsError(f"{path} has no triples to lay over the knowledge.")
         self.source = source or LearntKnowledge(serialization_dir=serialization_dir)
 
     def fingerprint(self) -> str | None:

@@ -1,6 +1,7 @@
 import pytest
 
 from gdin_allennlp import SceneRestorer
+from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge import Overlay
 from tests.support import FixedAnswers, read_jsonl, run_gdin
 
@@ -58,3 +59,9 @@ def test_by_default_it_lies_over_the_learnt_knowledge_and_edits_reach_the_scenes
     assert own == "Anna debugs merge conflicts" and other.startswith("Anna ")
     triples.write_text(TRIPLES.replace("debugs merge conflicts", "pushes"))
     assert effects() == ["Anna pushes", other]
+
+
+def test_a_file_with_no_triples_is_refused(triples):
+    triples.write_text("event\trelation\ttail\n")
+    with pytest.raises(SettingsError, match="has no triples"):
+        Overlay(str(triples))
