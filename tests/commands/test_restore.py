@@ -113,7 +113,7 @@ def test_replace_restores_the_scenes_that_a_file_has(tmp_path, settings):
 @pytest.mark.parametrize(("name", "separator"), [("people.csv", ","), ("people.TSV", "\t")])
 def test_a_table_has_a_row_for_each_person_in_each_event(tmp_path, name, separator):
     records = [
-        {"id": "=1+1", "passage": ["Ruth cooked dinner for Ivan.", "It rained.", "-- He ran."]},
+        {"id": "=1+1", "passage": ["Ruth helped Ivan.", "It rained.", "-- He ran."]},
         {"passage": "Zoë slept."},
     ]
     source = write_jsonl(tmp_path / "in.jsonl", records)
