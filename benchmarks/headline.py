@@ -19,7 +19,7 @@ from more_itertools import chunked, run_length
 from torch import Tensor
 
 from benchmarks import ROOT, hardware, question_sets, tables
-from benchmarks.run import run_allennlp
+from benchmarks.run import predict, train
 from gdin_allennlp.data.choice_graph import ChoiceGraphField
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
 from gdin_allennlp.modules.mix import Mix
@@ -72,9 +72,7 @@ def _train(run: Run) -> Path:
             **{f"{library}_seed": run.seed for library in ("random", "numpy", "pytorch")},
         }
     if not (folder / "model.tar.gz").exists():
-        how = "--recover" if any(folder.glob("training_state_*.th")) else "--force"
-        config = ROOT / f"training_config/jsonl/{name}.jsonnet"
-        run_allennlp("train", config, "-s", folder, how, "--overrides", json.dumps(settings))
+        train(f"jsonl/{name}", folder, settings)
         for checkpoint in folder.glob("*.th"):
             checkpoint.unlink()
     return folder
@@ -110,12 +108,7 @@ def _with_other_knowledge(data: str) -> list[ChoiceGraphField]:
 def execute(run: Run) -> None:
     start, folder = time.perf_counter(), _train(run)
     minutes, archive = (time.perf_counter() - start) / 60, folder / "model.tar.gz"
-    run_allennlp(
-        *("predict", archive, question_sets.file_of(f"{run.data}.test"), "--silent"),
-        *("--output-file", run.predictions, "--batch-size", 64),
-        *("--cuda-device", 0 if torch.cuda.is_available() else -1),
-        *("--predictor-args", '{"keep_scenes": false}'),
-    )
+    predict(archive, question_sets.file_of(f"{run.data}.test"), run.predictions)
     records, rows = read_predictions(run)
     model = load_archive(archive).model
     other = mixed_again(rows, _with_other_knowledge(run.data), model.matcher, model.mix)

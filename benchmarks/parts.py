@@ -19,7 +19,7 @@ from pretraining.question_data import written_records
 def _pretrained(has_steps: bool, control: str | None) -> KnowledgeMatcher:
     graphs = graphs_of(written_records(), control=control)
     torch.manual_seed(1)
-    matcher = new_matcher(pretrained=False)
+    matcher = new_matcher()
     assert matcher.states is not None
     if not has_steps:  # Its steps stay the identity.
         matcher.states.encoder.requires_grad_(False)

@@ -45,8 +45,25 @@ def run_allennlp(*arguments: object) -> None:
     allennlp.commands.main()
 
 
+def train(config: str, folder: Path, settings: Json) -> bool:
+    """Goes on from a checkpoint if the run was stopped, and says whether it did."""
+    resumed = any(folder.glob("training_state_*.th"))
+    file = ROOT / "training_config" / f"{config}.jsonnet"
+    how = "--recover" if resumed else "--force"
+    run_allennlp("train", file, "-s", folder, how, "--overrides", json.dumps(settings))
+    return resumed
+
+
+def predict(archive: Path, file: str, output: Path, *options: object) -> None:
+    """Without scenes, and on a GPU if there is one."""
+    run_allennlp(
+        *("predict", archive, file, "--output-file", output, "--silent"),
+        *("--batch-size", 64, "--cuda-device", 0 if torch.cuda.is_available() else -1),
+        *("--predictor-args", '{"keep_scenes": false}', *options),
+    )
+
+
 def execute(run: Run, overrides: Json, jobs: int) -> None:
-    """Goes on from a checkpoint if the run was stopped."""
     folder, start = RUNS / run.key, time.perf_counter()
     overrides = {**run.overrides, **overrides}
     settings = {
@@ -55,10 +72,7 @@ def execute(run: Run, overrides: Json, jobs: int) -> None:
         **{f"{library}_seed": run.seed for library in ("random", "numpy", "pytorch")},
         **overrides,
     }
-    resumed = any(folder.glob("training_state_*.th"))
-    config = ROOT / "training_config" / f"{run.config}.jsonnet"
-    how = "--recover" if resumed else "--force"
-    run_allennlp("train", config, "-s", folder, how, "--overrides", json.dumps(settings))
+    resumed = train(run.config, folder, settings)
     # Linux counts in kilobytes, and macOS in bytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1e3
@@ -83,12 +97,8 @@ def execute(run: Run, overrides: Json, jobs: int) -> None:
 
 
 def _test(folder: Path, name: str, file: str, overrides: Json) -> Json:
-    output, on_gpu = folder / f"{name}.jsonl", torch.cuda.is_available()
-    run_allennlp(
-        *("predict", folder / "model.tar.gz", file, "--output-file", output, "--silent"),
-        *("--batch-size", 64, "--cuda-device", 0 if on_gpu else -1),
-        *("--overrides", json.dumps(overrides), "--predictor-args", '{"keep_scenes": false}'),
-    )
+    output = folder / f"{name}.jsonl"
+    predict(folder / "model.tar.gz", file, output, "--overrides", json.dumps(overrides))
     predictions = [json.loads(line) for line in read_lines(output)]
     right = [p["prediction"] == p["label"] for p in predictions]
     by_type = map_reduce(

@@ -1,6 +1,7 @@
 """Trains the scene side of the recommended model, alone, on our own model-written questions."""
 
 import argparse
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy
 import torch
 from allennlp.common import Params
-from more_itertools import chunked
 from torch import Tensor
 from transformers import get_linear_schedule_with_warmup
 
@@ -19,6 +19,7 @@ from gdin_allennlp.modules.matcher import KnowledgeMatcher
 from gdin_allennlp.schema import RELATIONS, SOCIAL_RELATIONS, Record
 from pretraining.question_data import CONFIG, instances_of, written_records
 
+_EPOCHS = 2
 _BATCH_SIZE = 32
 _SHARE_WITH_FOUR_RELATIONS = 0.15
 """A scene from plain `gdin restore` has only the paper's relations, and must still be read well."""
@@ -28,9 +29,9 @@ def graphs_of(records: Sequence[Record], **settings: Any) -> list[ChoiceGraphFie
     return [instance["scene"] for instance in instances_of(records, **settings)]
 
 
-def new_matcher(**settings: Any) -> KnowledgeMatcher:
-    shipped = Params.from_file(CONFIG)["model"]["matcher"].as_dict(quiet=True)
-    return KnowledgeMatcher.from_params(Params(shipped | settings))
+def new_matcher() -> KnowledgeMatcher:
+    settings = Params.from_file(CONFIG, {"model.matcher.pretrained": False})["model"]["matcher"]
+    return KnowledgeMatcher.from_params(settings)
 
 
 def batch_of(graphs: Sequence[ChoiceGraphField]) -> ChoiceGraph:
@@ -51,25 +52,18 @@ def _batches(graphs: Sequence[ChoiceGraphField]) -> Iterator[ChoiceGraph]:
         yield scene
 
 
-def fit(
-    matcher: KnowledgeMatcher,
-    graphs: Sequence[ChoiceGraphField],
-    epochs: int = 2,
-    table_lr: float = 0.05,
-    state_lr: float = 1e-3,
-    decay: float = 0.1,
-) -> None:
+def fit(matcher: KnowledgeMatcher, graphs: Sequence[ChoiceGraphField]) -> None:
     """The first choice of each graph is the right one."""
-    of_states = [] if matcher.states is None else list(matcher.states.parameters())
+    assert matcher.states is not None
     groups = [
-        {"params": matcher.parameters(recurse=False), "lr": table_lr, "weight_decay": 0.01},
-        {"params": of_states, "lr": state_lr, "weight_decay": decay},
+        {"params": matcher.parameters(recurse=False), "lr": 0.05, "weight_decay": 0.01},
+        {"params": matcher.states.parameters(), "lr": 1e-3, "weight_decay": 0.1},
     ]
     optimizer = torch.optim.AdamW(groups, fused=True)
-    steps = epochs * len(list(chunked(graphs, _BATCH_SIZE)))
+    steps = _EPOCHS * math.ceil(len(graphs) / _BATCH_SIZE)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     matcher.train()
-    for _ in range(epochs):
+    for _ in range(_EPOCHS):
         for scene in _batches(graphs):
             (-scores_of(matcher, scene).log_softmax(1)[:, 0].mean()).backward()
             optimizer.step()
@@ -85,7 +79,7 @@ def main() -> None:
     args = parser.parse_args()
     graphs = graphs_of(written_records())
     torch.manual_seed(args.seed)
-    matcher = new_matcher(pretrained=False)
+    matcher = new_matcher()
     fit(matcher, graphs)
     arrays = {name: value.detach().half().numpy() for name, value in matcher.named_parameters()}
     numpy.savez_compressed(args.output, allow_pickle=False, **arrays)

@@ -22,6 +22,7 @@ from gdin_allennlp.storage.devices import has_bf16
 from pretraining.question_data import CONFIG, instances_of, written_records
 
 _RANK = 16
+_LR = 5e-4
 _BATCH_SIZE = 16
 
 
@@ -56,12 +57,12 @@ def _batches(fields: Sequence[PackedField]) -> list[list[PackedField]]:
     return [[field for group in batch for field in group] for batch in batches]
 
 
-def fit(model: Any, fields: Sequence[PackedField], lr: float = 5e-4) -> dict[str, numpy.ndarray]:
+def fit(model: Any, fields: Sequence[PackedField]) -> dict[str, numpy.ndarray]:
     """One pass, with no dropout. The first choice of each field is the right one."""
     layers = dict(linear_layers(model.embedder.transformer_model, model.scorer))
     changes = {name: _Change(layer) for name, layer in layers.items()}
     parameters = list(nn.ModuleList(changes.values()).parameters())
-    optimizer, batches = torch.optim.AdamW(parameters, lr, fused=True), _batches(fields)
+    optimizer, batches = torch.optim.AdamW(parameters, _LR, fused=True), _batches(fields)
     schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
     for batch in tqdm(batches, mininterval=60):
         losses = [-scores.log_softmax(0)[0] for scores in scores_of(model, batch)]

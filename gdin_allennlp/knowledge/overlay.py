@@ -45,11 +45,12 @@ class Overlay(RankingSource):
 
     def complete(self, prompt: str, sentence: str) -> str:
         """A prompt loses phrases such as "at night", which an event of the user's may have."""
+        asked = _words(prompt)
         for event in self._matches(f"{prompt} {sentence}"):
             words = _words(event)
             # The subject and the verb must be the prompt's own.
             for count in range(len(words), 1, -1):
-                if _is_within(words[:count], _words(prompt)):
+                if _is_within(words[:count], asked):
                     return " ".join([prompt, *_content(event)[count:]])
         return prompt
 

@@ -26,8 +26,15 @@ class Relation(StrEnum):
     @property
     def counterpart(self) -> "Relation | None":
         """The same relation of the other person. Only the doer has an intent, need or attribute."""
-        return next((r for r in Relation if r[1:] == self[1:] and r != self), None)
+        return _COUNTERPARTS.get(self)
 
+
+_OF_THE_DOER = {
+    Relation.O_EFFECT: Relation.X_EFFECT,
+    Relation.O_REACT: Relation.X_REACT,
+    Relation.O_WANT: Relation.X_WANT,
+}
+_COUNTERPARTS = _OF_THE_DOER | {own: other for other, own in _OF_THE_DOER.items()}
 
 SOCIAL_RELATIONS = tuple(Relation)
 RELATIONS = (Relation.X_INTENT, Relation.X_EFFECT, Relation.O_EFFECT, Relation.X_ATTR)
