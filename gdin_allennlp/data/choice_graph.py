@@ -13,6 +13,8 @@ from gdin_allennlp.data.scene_graph import ABSENT
 from gdin_allennlp.scenes.anonymity import question_without_names, without_names
 from gdin_allennlp.schema import Event, Record, Relation
 
+_NAMES = ("PersonX", "PersonY")
+
 
 class ChoiceGraph(TypedDict):
     """A batch of scenes. A node is a row of `vectors`, and what a scene lacks is `ABSENT`."""
@@ -104,7 +106,9 @@ def _with_keys(record: Record, relations: Sequence[Relation], nodes: AnswerVecto
 
     def slots(event: Event, text: str) -> list[int]:
         """A person starts as the event that they are in."""
-        own = row(without_names(text, event))
+        said = without_names(text, event)
+        # A choice that is only a name says what its prompt does: "PersonX is relieved".
+        own = row(without_names(event.prompt, event) if said in _NAMES and event.prompt else said)
         return [
             own,
             *(own if person else ABSENT for person in event.roles),

@@ -53,7 +53,7 @@ class SentenceEmbedder:
         vectors = torch.empty(len(texts), model.config.hidden_size)
         by_length = sorted(range(len(texts)), key=lambda n: len(pieces[n]))
         # A CPU loses more to padding than to another call.
-        for rows in chunked(by_length, 32 if model.device.type == "cpu" else 512):
+        for rows in chunked(by_length, 64 if model.device.type == "cpu" else 512):
             vectors[rows] = self.pool([pieces[n] for n in rows]).cpu()
         return vectors
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gdin_allennlp.schema import Answer
 
-_QUERIES_AT_ONCE = 512
+_QUERIES_AT_ONCE = 128
 
 
 class Query(NamedTuple):

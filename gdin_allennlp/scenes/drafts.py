@@ -29,11 +29,18 @@ class Draft:
 
 
 class Drafter:
-    """The people of one text."""
+    """The people of one text. A choice comes with the `cast` of its passage."""
 
-    def __init__(self, parse: Parse, nouns: frozenset[str], resolver: CoreferenceResolver) -> None:
-        self._parse = parse
-        persons = find_persons(parse.doc, nouns)
+    def __init__(
+        self,
+        parse: Parse,
+        nouns: frozenset[str],
+        resolver: CoreferenceResolver,
+        cast: Sequence[Member] = (),
+    ) -> None:
+        self._parse, self._cast = parse, cast
+        names = (member.character.name for member in cast if member.character.name.istitle())
+        persons = find_persons(parse.doc, nouns, {word for name in names for word in name.split()})
         numbers: dict[object, int] = {}
         clusters = zip(persons, resolver.resolve(parse.doc, persons), strict=True)
         self._entities = {person: numbers.setdefault(key, len(numbers)) for person, key in clusters}
@@ -52,14 +59,16 @@ class Drafter:
                 numbers.setdefault(self._entities[person], len(numbers))
             yield self._draft(span, roles, self._prompt(sentence, roles), numbers)
 
-    def choice(self, cast: Sequence[Member]) -> Draft:
+    def choice(self) -> Draft:
         """The text is a choice, perhaps after a question. One such as "Relieved." has no PersonX
         of its own, and takes the question's.
         """
-        self._entities, self._characters = link(cast, self._entities, self._characters)
+        self._entities, self._characters = link(self._cast, self._entities, self._characters)
         *question, (_, words) = self._parse.events
         x, y = self._roles(words)
-        if question and x is None:
+        if answer := question and self._as_answer_to_who(question[0][1], words):
+            (x, y), prompt = answer.people, answer
+        elif question and x is None:
             x, asked_y = self._roles(question[0][1])
             others = (p for p in (y, asked_y) if p and not (x and self._are_one(p, x)))
             y = next(others, None)
@@ -70,6 +79,24 @@ class Drafter:
             prompt = self._prompt(words, (x, y))
         numbers = {number: number for number in self._characters}
         return self._draft((0, len(self._parse.text)), (x, y), prompt, numbers)
+
+    def _as_answer_to_who(self, question: Words, words: Words) -> Prompt | None:
+        """ "Who is relieved?" and a choice that only names someone are "PersonX is relieved"."""
+        whole = (p for p in self._present(words) if _is_all_of(p, words))
+        named = next(whole, None)
+        if named is None or len(question) < 3 or question[0].lower_ not in ("who", "whom"):
+            return None
+        rest = question[1 : -1 if question[-1].is_punct else None]
+        others = [p for p in self._present(rest) if not self._are_one(p, named)]
+        # In "Who did Mia thank?" the choice is the object.
+        is_object = bool(others) and others[0].phrase.start == rest.start + 1
+        if is_object and rest[0].lemma_ == "do":
+            people: People = others[0], named
+            text = f"{self._prompter(rest[1:], people).verbatim().text} PersonY"
+        else:
+            people = named, next(iter(others), None)
+            text = f"PersonX {self._prompter(rest, people).verbatim().text}"
+        return Prompt(text, people)
 
     def _are_one(self, person: Person, other: Person) -> bool:
         return self._entities[person] == self._entities[other]
@@ -133,3 +160,7 @@ class Drafter:
 
 def _is_first_person(person: Person) -> bool:
     return person.kind == "pronoun" and person.grammatical_person == 1 and not person.plural
+
+
+def _is_all_of(person: Person, words: Words) -> bool:
+    return all(token.is_punct or token in person.phrase for token in words)

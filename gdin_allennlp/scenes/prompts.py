@@ -113,7 +113,9 @@ class Prompter:
         verb, relative = x.anchor.head, child_of(x.head, "relcl")
         if x.anchor.dep_ not in SUBJECTS and relative is not None:
             verb = relative
-        elif is_a_verb(verb) and read_clause(verb).subject not in (None, x.anchor):
+        elif verb.dep_ == "amod" or (
+            is_a_verb(verb) and read_clause(verb).subject not in (None, x.anchor)
+        ):  # In "Ruth cooked dinner", the parser may see a cooked dinner.
             return None
         return read_clause(verb, x.anchor) if is_a_verb(verb) else None
 

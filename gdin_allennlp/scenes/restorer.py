@@ -108,7 +108,7 @@ class SceneRestorer(FromParams):
 
     def _with_choices(self, records: Sequence[Record], detail: Detail) -> list[Record]:
         def draft(cast: list[Member], parse: parsing.Parse) -> list[Draft]:
-            return [Drafter(parse, self._nouns, self.coreference).choice(cast)]
+            return [Drafter(parse, self._nouns, self.coreference, cast).choice()]
 
         jobs, choices, casts = [], [], {}
         for record in records:

@@ -105,3 +105,32 @@ def test_any_choice_gives_a_scene_that_reads_back_the_same(restorer, question, c
     record = restored(restorer, KEYS, choice, question)
     assert [event.text for event in record.scene.choices] == record.choice_texts
     assert Scene.from_json(json.loads(json.dumps(record.scene.to_json())), KEYS) == record.scene
+
+
+@pytest.mark.parametrize(
+    ("passage", "question", "choice", "prompt", "people"),
+    [
+        (KEYS, "Who is relieved?", "Mia", "PersonX is relieved", ["Mia"]),
+        (KEYS, "Who thanked Raj?", "Mia.", "PersonX thanked PersonY", ["Mia", "Raj"]),
+        (KEYS, "Who did Mia thank?", "Raj", "PersonX thank PersonY", ["Mia", "Raj"]),
+        (
+            "Sara wept.",
+            "",
+            "Nina apologized to Sara.",
+            "PersonX apologized to PersonY",
+            ["Nina", "Sara"],
+        ),
+        (
+            KEYS,
+            "",
+            "Ruth cooked dinner for Ivan.",
+            "PersonX cooked dinner for PersonY",
+            ["Ruth", "Ivan"],
+        ),
+    ],
+)
+def test_a_choice_is_asked_about_as_the_statement_that_it_makes(
+    restorer, passage, question, choice, prompt, people
+):
+    event = restored(restorer, passage, choice, question).scene.choices[0]
+    assert (event.prompt, [m.name for m in event.roles if m]) == (prompt, people)

@@ -1,6 +1,6 @@
 """Gathers names, nouns and pronouns into one mention for each phrase."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from spacy.tokens import Doc, Token
@@ -12,9 +12,9 @@ from gdin_allennlp.scenes.mentions.person import SUBJECTS, Person, first_in_list
 from gdin_allennlp.scenes.mentions.pronouns import find_pronouns
 
 
-def find_persons(doc: Doc, nouns: frozenset[str]) -> list[Person]:
+def find_persons(doc: Doc, nouns: frozenset[str], cast: Collection[str] = ()) -> list[Person]:
     """In order of their last words, so that a group follows its members."""
-    names = find_names(doc, nouns)
+    names = find_names(doc, nouns, cast)
     honorifics = list(find_honorifics(doc))
     taken = {token.i for person in honorifics for token in person.words}
     persons = [p for p in (*names, *find_nouns(doc, nouns, names)) if p.words.end - 1 not in taken]

@@ -1,7 +1,7 @@
 """Finds people's names. spaCy's entities alone miss many names that open a sentence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Words
@@ -16,15 +16,17 @@ _MONTHS = ("april", "may", "june", "august")
 _PARTICLES = ("de", "van", "von", "der", "la", "le", "du", "bin", "al")
 
 
-def find_names(doc: Doc, nouns: frozenset[str]) -> list[Person]:
-    runs = [run for run in _capitalised_runs(doc, nouns) if not _modifies_a_noun(run)]
+def find_names(doc: Doc, nouns: frozenset[str], cast: Collection[str] = ()) -> list[Person]:
+    """`cast` are words that the text before this one has shown to be names."""
+    runs = list(_capitalised_runs(doc, nouns))
+    runs = [run for run in runs if run.text in cast or not _modifies_a_noun(run)]
     candidates = [_split_title(run, nouns) for run in runs]
     things = {run.text for run in runs if _is_called_a_thing(run, nouns)}
     candidates = [name for name in candidates if name and name.phrase.text not in things]
     inside_a_sentence = {run.text for run in runs if not _opens_a_sentence(run[0])}
     names = [name for name in candidates if name and _is_name(name, inside_a_sentence)]
     # What is a name once is a name throughout.
-    known = {token.text for name in names for token in name.words}
+    known = {*cast, *(token.text for name in names for token in name.words)}
     found = set(names)
     return [
         name
