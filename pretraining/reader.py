@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
-from gdin_allennlp.data.packed_field import PackedField, pack
+from gdin_allennlp.data.packed_field import PackedField, pack_fields
 from gdin_allennlp.modules.packed_reading import read_packed
 from gdin_allennlp.modules.pretrained_reader import linear_layers, signature
 from gdin_allennlp.storage.devices import has_bf16
@@ -45,8 +45,8 @@ def stock_model() -> Any:
 
 def scores_of(model: Any, fields: Sequence[PackedField]) -> Sequence[Tensor]:
     with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16("cpu")):
-        scores = model.scorer(read_packed(model.embedder.transformer_model, pack(fields)))
-    return scores[:, 0].float().split([len(field.choices) for field in fields])
+        scores = model.scorer(read_packed(model.embedder.transformer_model, pack_fields(fields)))
+    return scores[:, 0].float().split([len(field.windows[0].choices) for field in fields])
 
 
 def _batches(fields: Sequence[PackedField]) -> list[list[PackedField]]:

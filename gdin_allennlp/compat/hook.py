@@ -3,13 +3,30 @@
 It is loaded at every start of Python, so it imports only what the interpreter already has.
 """
 
+import gc
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 
+class CollectorPaused:
+    """Loading makes millions of objects and no garbage, which Python would keep searching."""
+
+    def __enter__(self) -> None:
+        self._was_enabled = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._was_enabled:
+            gc.enable()
+
+
 class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
+        with CollectorPaused():
+            self._exec_patched(module)
+
+    def _exec_patched(self, module: ModuleType) -> None:
         from gdin_allennlp.compat import (  # noqa: F401
             command_files,
             libraries,

@@ -1,11 +1,14 @@
 """Patches for what transformers has changed since 2022, and for loading its models by name."""
 
+import importlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import wraps
 from types import ModuleType
 from typing import Any
+
+from transformers.initialization import no_init_weights
 
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import MissingResourceError, SettingsError
@@ -108,6 +111,34 @@ def gradient_checkpointing(module: ModuleType) -> Iterator[None]:
                 ) from error
 
     module.PretrainedTransformerEmbedder.__init__ = with_checkpointing
+
+
+@patches("allennlp.modules.token_embedders.pretrained_transformer_embedder")
+def no_weights_twice(module: ModuleType) -> Iterator[None]:
+    """An archive has all the weights, but the hub's are first fetched, loaded and copied."""
+    yield
+    initialize = module.PretrainedTransformerEmbedder.__init__
+    transformers = importlib.import_module("allennlp.common.cached_transformers")
+    get = transformers.get
+
+    @wraps(initialize)
+    def initialize_blank(self: Any, model_name: str, **kwargs: Any) -> None:
+        if not (pins.is_loading() and pins.is_ours()):
+            return initialize(self, model_name, **kwargs)
+        tokenizer = transformers.get_tokenizer(model_name, **(kwargs.get("tokenizer_kwargs") or {}))
+        # With the tokenizer's size, AllenNLP need not copy the embeddings to resize them.
+        blank = {"load_weights": False, "vocab_size": len(tokenizer)}
+        blank |= dict.fromkeys(["override_weights_file", "reinit_modules"])
+
+        def get_blank(name: str, make_copy: bool, **options: Any) -> Any:
+            model = get(name, False, **(options | blank))
+            model.tie_weights()
+            return model
+
+        with no_init_weights(), lend(transformers, get=get_blank, _model_cache={}):
+            initialize(self, model_name, **kwargs)
+
+    module.PretrainedTransformerEmbedder.__init__ = initialize_blank
 
 
 @patches("allennlp_models.structured_prediction.dataset_readers.srl")

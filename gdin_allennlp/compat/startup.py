@@ -1,6 +1,7 @@
 """Patches to the `allennlp` command: starting in any folder and home, and short errors."""
 
 import atexit
+import gc
 import os
 import pkgutil
 import re
@@ -74,6 +75,9 @@ def short_errors(module: ModuleType) -> Iterator[None]:
     def main_briefly(prog: str | None = None) -> None:
         # Only the command gives `prog`. A program that calls `main` gets AllenNLP's exceptions.
         kinds = (GdinError, *usage_errors) if prog == "allennlp" else GdinError
+        if prog == "allennlp":  # What is loaded now stays, so the collector need not search it.
+            gc.freeze()
+            atexit.register(gc.freeze)
         try:
             main(prog)
         except Exception as error:

@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 
+from gdin_allennlp.compat.hook import CollectorPaused
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.storage import pins
@@ -47,8 +48,8 @@ def carry_our_folder(module: ModuleType) -> Iterator[None]:
 
         target = Path(archive_path or serialization_dir)
         target = target / "model.tar.gz" if target.is_dir() else target
-        # Weights hardly compress, and gzip's default takes many times as long to find that out.
-        quickly = SimpleNamespace(open=partial(tarfile.open, compresslevel=1))
+        # Weights shrink by a tenth, and every load would spend a second for each 200 MB on that.
+        quickly = SimpleNamespace(open=partial(tarfile.open, compresslevel=0))
         with (
             lend(module, tarfile=quickly, glob=SimpleNamespace(glob=find)),
             replaced_when_whole(target) as path,
@@ -75,7 +76,7 @@ def archived_config(module: ModuleType) -> Iterator[None]:
                 raise SettingsError(
                     'The archive sets "trust_remote_code", which would run code that it names.'
                 )
-            with pins.kept_in(args[place_of_folder], is_training=False):
+            with pins.kept_in(args[place_of_folder], is_training=False), CollectorPaused():
                 return load(config, *args)
 
         return load_adapted

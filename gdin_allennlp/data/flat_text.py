@@ -33,4 +33,4 @@ class FlatTextBuilder(SceneBuilder):
         for record in chain.from_iterable(self._with_scenes(records)):
             assert record.scene is not None
             text = " ".join(map(flatten, record.scene.events)) or record.text
-            yield self._from_sequences(record, self._sequences(record, text))
+            yield self._from_text(record, text)

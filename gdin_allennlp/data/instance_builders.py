@@ -22,6 +22,7 @@ from gdin_allennlp.data.scene_graph import (
 )
 from gdin_allennlp.data.sequences_field import SequencesField
 from gdin_allennlp.data.strands import Strands, can_be_packed
+from gdin_allennlp.data.windows import Sentences
 from gdin_allennlp.data.word_pieces import Sequences, WordPieces
 from gdin_allennlp.knowledge import KnowledgeRegression, LearntKnowledge
 from gdin_allennlp.knowledge.embedder import SentenceEmbedder
@@ -33,7 +34,7 @@ from gdin_allennlp.storage.pins import pinned
 
 
 class InstanceBuilder(Registrable):
-    """Every instance has a `label`, and `metadata` with its `record` and whether it was cut."""
+    """Every instance has a `label`, and `metadata` with its `record`."""
 
     def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
         raise NotImplementedError
@@ -41,16 +42,21 @@ class InstanceBuilder(Registrable):
     def apply_token_indexers(self, instance: Instance) -> None:
         pass
 
+    def frozen_encoders(self) -> list[torch.nn.Module]:
+        """Those that make vectors for the model, and on which no scene depends."""
+        return []
+
     @staticmethod
     def _instance(record: Record, about: Json | None = None, **fields: Any) -> Instance:
         label = TensorField(torch.tensor(UNLABELLED if record.label is None else record.label))
-        metadata = MetadataField({"record": record, "truncated": False, **(about or {})})
+        metadata = MetadataField({"record": record, **(about or {})})
         return Instance({**fields, "label": label, "metadata": metadata})
 
 
 @InstanceBuilder.register("passage")
 class PassageBuilder(InstanceBuilder):
-    """The passage with each choice, for a transformer. `max_length` defaults to the model's.
+    """The passage with each choice, for a transformer, in windows if it takes more than
+    `max_length` word pieces. That defaults to the model's limit.
 
     With `choices_only` the passage is left out, which shows how much the choices give away.
     """
@@ -68,35 +74,28 @@ class PassageBuilder(InstanceBuilder):
 
     def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
         for record in records:
-            yield self._from_sequences(record, self._sequences(record, record.text))
+            yield self._from_text(record, record.text)
 
     def _sequences(self, record: Record, passage: str) -> Sequences:
         passage = "" if self._choices_only else passage
         return self._word_pieces.with_choices(passage, record.choice_texts, record.origin)
 
-    def _from_sequences(
-        self, record: Record, sequences: Sequences, first_event: int = 0, **fields: Any
+    def _from_text(
+        self, record: Record, passage: str, sequences: Sequences | None = None, **fields: Any
     ) -> Instance:
+        sequences, windows = sequences or self._sequences(record, passage), []
+        if len(sequences.offsets) > sequences.room:
+            windows = Sentences(passage, sequences.offsets).windows(record, sequences.room)
         first = self._word_pieces.summary_is_first
         summaries = [0 if first else len(pieces) - 1 for pieces in sequences.pieces]
-        tokens = SequencesField(sequences)
-        return self._with_tokens(
-            record, tokens, summaries, sequences.truncated, first_event, **fields
-        )
+        return self._with_tokens(record, SequencesField(sequences, windows), summaries, **fields)
 
     def _with_tokens(
-        self,
-        record: Record,
-        tokens: Field,
-        summaries: list[int],
-        truncated: bool,
-        first_event: int = 0,
-        **fields: Any,
+        self, record: Record, tokens: Field, summaries: list[int], **fields: Any
     ) -> Instance:
-        about = {"truncated": truncated, "first_event": first_event}
         return self._instance(
             record,
-            {**about, "encoder": self._word_pieces.key},
+            {"encoder": self._word_pieces.key},
             tokens=tokens,
             summary_positions=TensorField(torch.tensor(summaries), padding_value=ABSENT),
             **fields,
@@ -157,22 +156,26 @@ class MatchBuilder(SceneBuilder):
         space = self.restorer.knowledge
         if not isinstance(space, KnowledgeRegression | LearntKnowledge):
             space = LearntKnowledge(serialization_dir=serialization_dir)
-        self._nodes = AnswerVectors(space)
+        self._nodes, self._embedder = AnswerVectors(space), space.embedder
         self._relations = SOCIAL_RELATIONS if all_relations else self.restorer.relations
         is_packed = packed and can_be_packed(self._word_pieces.config)
         self._strands = Strands(self._word_pieces) if is_packed else None
+
+    def frozen_encoders(self) -> list[torch.nn.Module]:
+        # That of a `regression` source also ranks its answers.
+        is_shared = isinstance(self.restorer.knowledge, KnowledgeRegression)
+        return [] if is_shared else [self._embedder.model]
 
     def instances(self, records: Iterable[Record]) -> Iterator[Instance]:
         for batch in self._with_scenes(records):
             graphs = ChoiceGraphField.of_records(batch, self._relations, self._nodes)
             for record, graph in zip(batch, graphs, strict=True):
                 if self._strands is None:
-                    sequences = self._sequences(record, record.text)
-                    instance = self._from_sequences(record, sequences, scene=graph)
+                    instance = self._from_text(record, record.text, scene=graph)
                 else:
-                    tokens, truncated = self._strands.field(record, self._choices_only)
+                    tokens = self._strands.field(record, self._choices_only)
                     firsts = [0] * len(record.choices)
-                    instance = self._with_tokens(record, tokens, firsts, truncated, scene=graph)
+                    instance = self._with_tokens(record, tokens, firsts, scene=graph)
                 instance["metadata"].metadata["relations"] = self._relations
                 yield instance
 
@@ -217,33 +220,31 @@ class SceneGraphBuilder(SceneBuilder):
         for batch in self._with_scenes(records):
             texts = [self._sequences(record, record.text) for record in batch]
             graphs = self._graphs(batch, texts)
-            for record, sequences, (first_event, graph) in zip(batch, texts, graphs, strict=True):
-                yield self._from_sequences(record, sequences, first_event, scene=graph)
+            for record, sequences, graph in zip(batch, texts, graphs, strict=True):
+                yield self._from_text(record, record.text, sequences, scene=graph)
 
     def fields(self, passage: str | Sequence[str]) -> dict[str, Field]:
-        """The `tokens` and the `scene` of a passage on its own, for tasks that have no choices."""
+        """The `tokens` and the `scene` of a passage on its own, for tasks that have no choices.
+
+        They are for a stock embedder, so what it cannot take at once is cut, with a warning.
+        """
         ((record,),) = self._with_scenes(
             [Record.from_json({"passage": passage}, needs_choices=False)]
         )
-        sequences = self._word_pieces.alone(record.text)
-        ((_, graph),) = self._graphs([record], [sequences])
+        sequences = self._word_pieces.alone(record.text, cut=True)
+        (graph,) = self._graphs([record], [sequences])
         return {"tokens": SequencesField(sequences), "scene": graph}
 
     def _graphs(
         self, records: Sequence[Record], texts: Sequence[Sequences]
-    ) -> Iterator[tuple[int, SceneGraphField]]:
-        """Each record's field, after the number of the first event that it has."""
-        relations, firsts, scenes = self.restorer.relations, [], []
+    ) -> Iterator[SceneGraphField]:
+        relations, scenes = self.restorer.relations, []
         for record, sequences in zip(records, texts, strict=True):
             assert record.scene is not None
-            events = list(place_events(record.scene.events, sequences.offsets))
-            # Events that were cut off, at either end, need no slots.
-            kept = [n for n, event in enumerate(events) if event.places[0] != ABSENT]
-            firsts.append(kept[0] if kept else 0)
-            events = events[kept[0] : kept[-1] + 1] if kept else []
+            events = place_events(record.scene.events, sequences.offsets)
             scenes.append(place_knowledge(events, relations))
         contents = self._knowledge.contents(key for scene in scenes for key in scene.knowledge)
         pooling = Pooling.of(self._word_pieces)
         settings = GraphSettings(relations, self._word_pieces.key, pooling, self._knowledge.dim)
-        for first, scene, sequences in zip(firsts, scenes, texts, strict=True):
-            yield first, SceneGraphField(scene, contents, sequences.passage_starts, settings)
+        for scene, sequences in zip(scenes, texts, strict=True):
+            yield SceneGraphField(scene, contents, sequences.passage_starts, settings)

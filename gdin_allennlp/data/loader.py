@@ -9,17 +9,21 @@ from allennlp.data.samplers import BucketBatchSampler
 from more_itertools import flatten, map_reduce
 
 
-class _PassageSampler(BucketBatchSampler):
-    """Records that can share one reading of their passage follow each other."""
+def with_passages_together(order: Sequence[int], instances: Sequence[Instance]) -> list[int]:
+    """Records that can share one reading of their passage move up to the first of them."""
 
+    def passage(number: int) -> Hashable:
+        return getattr(instances[number]["tokens"], "shared", None) or number
+
+    return list(flatten(map_reduce(order, passage).values()))
+
+
+class _PassageSampler(BucketBatchSampler):
     def _argsort_by_padding(self, instances: Sequence[Instance]) -> tuple[list[int], list[Any]]:
         order, lengths = super()._argsort_by_padding(instances)
-
-        def passage(place: int) -> Hashable:
-            return getattr(instances[order[place]]["tokens"], "shared", None) or place
-
-        places = list(flatten(map_reduce(range(len(order)), passage).values()))
-        return [order[place] for place in places], [lengths[place] for place in places]
+        length_of = dict(zip(order, lengths, strict=True))
+        order = with_passages_together(order, instances)
+        return order, [length_of[number] for number in order]
 
 
 @DataLoader.register("bucketed")

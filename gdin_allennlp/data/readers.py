@@ -1,6 +1,5 @@
 """The dataset readers: a file's records, through an instance builder."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,8 +14,6 @@ from gdin_allennlp.formats.columns import ColumnMap
 from gdin_allennlp.formats.record_file import as_record, open_records
 from gdin_allennlp.schema import Json, Record
 from gdin_allennlp.storage import archive
-
-logger = logging.getLogger(__name__)
 
 _SHARES = ("train", "heldout")
 
@@ -79,12 +76,7 @@ class RecordReader(DatasetReader):
         return iter(file) if file.check() is None else file
 
     def _read(self, file_path: str | Path) -> Iterator[Instance]:
-        count = truncated = 0
-        for instance in self.instance_builder.instances(self._own_records(file_path)):
-            count, truncated = count + 1, truncated + instance["metadata"]["truncated"]
-            yield instance
-        if truncated:
-            logger.warning("%s: %d of %d passages were cut to fit.", file_path, truncated, count)
+        yield from self.instance_builder.instances(self._own_records(file_path))
 
     def _own_records(self, file_path: str | Path) -> Iterator[Record]:
         """What this process and this loader worker read, chosen before any costly work."""

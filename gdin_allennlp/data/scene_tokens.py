@@ -1,7 +1,7 @@
 """A tokenizer and a token indexer that bring scenes to AllenNLP's own readers."""
 
 from dataclasses import dataclass, fields
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, Optional
 
 from allennlp.data import Token, TokenIndexer, Tokenizer, Vocabulary
@@ -23,14 +23,17 @@ from gdin_allennlp.data.scene_graph import (
     place_events,
     place_knowledge,
 )
-from gdin_allennlp.data.sequences_field import padded
+from gdin_allennlp.data.sequences_field import Divided, WindowTable, padded, window_table
+from gdin_allennlp.data.windows import Window, by_length, cuts_at
 from gdin_allennlp.data.word_pieces import MARKERS_AS_TEXT, WordPieces
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.scenes import SceneRestorer
 from gdin_allennlp.schema import SOCIAL_RELATIONS, Event
 from gdin_allennlp.storage import migrations
 
-_TABLES = ("scene_events", "scene_sentences", "scene_settings")
+_TABLES = ("scene_events", "scene_sentences", "scene_settings", "scene_windows")
+_NO_LIMIT = 10**9
+"""With None, transformers would warn that the model cannot take a long text."""
 
 
 @dataclass(eq=False)
@@ -59,7 +62,7 @@ class _SceneToken(Token):
 class SceneTokenizer(PretrainedTransformerTokenizer):
     """A `pretrained_transformer` tokenizer that also restores the text's scene.
 
-    It cuts a text to what the transformer takes, unless `max_length` cuts it shorter.
+    It cuts a text only to a `max_length` that it is given.
     """
 
     def __init__(
@@ -72,15 +75,14 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
     ) -> None:
         options = kwargs.pop("tokenizer_kwargs", None) or {}
         word_pieces = WordPieces(model_name, max_length, options)
-        limit = word_pieces.max_length
-        if not kwargs.get("add_special_tokens", True):  # The reader adds them.
-            limit = max_length or limit - 2
         pooling = Pooling.of(word_pieces)
         if migrations.knowledge_is_a_mean(serialization_dir):
             pooling = Pooling.ALL
         self.restorer: SceneRestorer | None = None  # AllenNLP's own set-up tokenizes samples.
         options = {**MARKERS_AS_TEXT, **options}
-        super().__init__(model_name, max_length=limit, tokenizer_kwargs=options, **kwargs)
+        super().__init__(
+            model_name, max_length=max_length or _NO_LIMIT, tokenizer_kwargs=options, **kwargs
+        )
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
         self._settings = GraphSettings(self.restorer.relations, word_pieces.key, pooling)
 
@@ -110,8 +112,8 @@ class SceneIndexer(PretrainedTransformerIndexer):
     """A `pretrained_transformer` indexer that adds the scene, for the `scene` embedder.
 
     AllenNLP only stacks an indexer's tensors, so these are a `PlacedScene` and its settings as
-    three padded tables, which `as_scene_graph` makes a batch of. The relations are the restorer's,
-    and `relations` only checks them.
+    padded tables, which `as_scene_graph` makes a batch of, and a table of windows. The
+    relations are the restorer's, and `relations` only checks them.
     """
 
     def __init__(
@@ -122,7 +124,7 @@ class SceneIndexer(PretrainedTransformerIndexer):
         word_pieces = WordPieces(model_name, None, kwargs.get("tokenizer_kwargs"))
         super().__init__(model_name, **kwargs)
         self._knowledge, self._encoder = KnowledgeNodes(word_pieces), word_pieces.key
-        self._relations = relations
+        self._relations, self._limit = relations, word_pieces.max_length
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> IndexedTokenList:
         if not tokens:
@@ -137,16 +139,22 @@ class SceneIndexer(PretrainedTransformerIndexer):
             raise SettingsError(
                 'Give the "scene" indexer the "model_name" of the tokenizer, and no "relations".'
             )
-        scene = place_knowledge(_placed_events(marked), relations)
+        events = _placed_events(marked)
+        scene = place_knowledge(events, relations)
         return {
             **super().tokens_to_indices(tokens, vocabulary),
             "scene_events": scene.events[0].tolist(),
             "scene_sentences": list(self._knowledge.contents(scene.knowledge).values()),
             "scene_settings": [[*self._encoder, pooling, *map(SOCIAL_RELATIONS.index, relations)]],
+            "scene_windows": [_window_bounds(tokens, events, self._limit)],
         }
 
     def get_empty_token_list(self) -> IndexedTokenList:
-        tables = {"scene_events": [[ABSENT] * PLACES], "scene_sentences": []}
+        tables = {
+            "scene_events": [[ABSENT] * PLACES],
+            "scene_sentences": [],
+            "scene_windows": [[0, 0]],
+        }
         settings = [[*self._encoder, ABSENT]]
         return {**super().get_empty_token_list(), **tables, "scene_settings": settings}
 
@@ -179,6 +187,27 @@ def _placed_events(marked: list[tuple[int, _SceneToken]]) -> list[PlacedEvent]:
             ]
             placed.append(PlacedEvent(event, [pieces[0][0], pieces[-1][0] + 1, *at, *entities]))
     return placed
+
+
+def _window_bounds(tokens: list[Token], events: list[PlacedEvent], limit: int) -> list[int]:
+    """Each window's start, and the last one's end. The markers around them go with every one."""
+    start, stop = int(tokens[0].idx is None), len(tokens) - (tokens[-1].idx is None)
+    if len(tokens) <= limit:
+        return [0, len(tokens)]
+    bounds = sorted({start, *(event.places[0] for event in events), stop})
+    sentences = [range(*pair) for pair in pairwise(bounds)]
+    return [*cuts_at(sentences, limit - (len(tokens) - (stop - start))), stop]
+
+
+def as_window_table(bounds: Tensor, mask: Tensor) -> WindowTable | None:
+    """From a batch of the indexer's. It is made on the CPU."""
+    if bounds.size(-1) == 2:
+        return None
+    sequences = []
+    for (row,), length in zip(bounds.tolist(), mask.sum(1).tolist(), strict=True):
+        windows = by_length([bound for bound in row if bound != ABSENT])
+        sequences.append(Divided(length, windows) if length else Divided(1, [Window(range(1))]))
+    return window_table(sequences, mask.size(1))
 
 
 def as_scene_graph(events: Tensor, sentences: Tensor, settings: Tensor) -> SceneGraph:

@@ -1,5 +1,6 @@
 """Texts become a transformer's word pieces, and character spans positions among them."""
 
+import logging
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.schema import Span
 from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.archive import encoder_hash
+
+logger = logging.getLogger(__name__)
 
 MARKERS_AS_TEXT = {"split_special_tokens": True}
 """Tokenizer options under which a user's "[SEP]" is text like any other."""
@@ -28,8 +31,8 @@ def _refuse_ignored_options(tokenizer_kwargs: dict[str, Any]) -> None:
     for name in ("max_length", "truncation", "truncation_strategy", "stride", "padding"):
         if name in tokenizer_kwargs:
             raise SettingsError(
-                f'"{name}" does nothing in "tokenizer_kwargs". To choose what is cut, use the '
-                '"max_length" beside it, and "truncation_side" inside it.'
+                f'"{name}" does nothing in "tokenizer_kwargs". To choose how much is read at '
+                'once, use the "max_length" beside it.'
             )
 
 
@@ -48,8 +51,9 @@ class Sequences:
     segments: list[list[int]]
     passage_starts: list[int]
     offsets: list[Span]
-    """The characters of each passage piece that was kept."""
-    truncated: bool
+    """The characters of each piece of the passage."""
+    room: int
+    """How many of those the encoder takes at once."""
 
 
 class WordPieces:
@@ -105,34 +109,34 @@ class WordPieces:
         """A sentence on its own, with its special tokens."""
         return _sentence(self._tokenizer, text, min(self.max_length, _MAX_SENTENCE_PIECES))
 
-    def alone(self, passage: str) -> Sequences:
-        """The passage with no choice."""
+    def alone(self, passage: str, cut: bool = False) -> Sequences:
+        """The passage with no choice. With `cut`, only as much as the encoder takes at once."""
         layout = self._layout
         opening, closing = layout.single_sequence_start_tokens, layout.single_sequence_end_tokens
-        (whole,), offsets = self.split([passage])
-        part = self._part_that_fits(self.max_length - len(opening + closing))
-        kept = whole[part]
+        (kept,), offsets = self.split([passage])
+        room = max(self.max_length - len(opening + closing), 1)
+        if cut and len(kept) > room:
+            logger.warning("A text of %d word pieces was cut to %d.", len(kept), room)
+            part = slice(-room, None) if self._tokenizer.truncation_side == "left" else slice(room)
+            kept, offsets = kept[part], offsets[part]
         pieces = [*(t.text_id for t in opening), *kept, *(t.text_id for t in closing)] or [0]
-        segments, truncated = [0] * len(pieces), len(kept) < len(whole)
-        return Sequences([pieces], [segments], [len(opening)], offsets[part], truncated)
+        return Sequences([pieces], [[0] * len(pieces)], [len(opening)], offsets, room)
 
     def with_choices(self, passage: str, choices: Sequence[str], origin: str) -> Sequences:
-        """Only the passage is cut, and by the same amount for every choice."""
+        """The whole passage with each choice, however long that is."""
         before, between, after = self.markers
         if not between:  # GPT has no separator.
             choices = [f"{text} |" for text in choices]
         (whole, *others), offsets = self.split([passage, *choices])
-        part = self._part_that_fits(self.room_beside(others, origin))
-        kept = whole[part]
         opening, middle, closing = self._marker_segments
         pieces, segments, starts = [], [], []
         for choice in others:
-            first, second = (kept, choice) if self.summary_is_first else (choice, kept)
+            first, second = (whole, choice) if self.summary_is_first else (choice, whole)
             pieces.append([*before, *first, *between, *second, *after])
             starts.append(len(before if self.summary_is_first else before + choice + between))
             ones, twos = [self.segments[0]] * len(first), [self.segments[1]] * len(second)
             segments.append([*opening, *ones, *middle, *twos, *closing])
-        return Sequences(pieces, segments, starts, offsets[part], len(kept) < len(whole))
+        return Sequences(pieces, segments, starts, offsets, self.room_beside(others, origin))
 
     def room_beside(self, choices: Sequence[Sequence[int]], origin: str) -> int:
         """How many pieces of a passage fit beside the longest of these."""
@@ -143,10 +147,6 @@ class WordPieces:
                 f"which leaves the passage none of the encoder's {self.max_length}. Shorten them."
             )
         return self.max_length - taken
-
-    def _part_that_fits(self, room: int) -> slice:
-        keeps_the_end = self._tokenizer.truncation_side == "left" and room > 0
-        return slice(-room, None) if keeps_the_end else slice(max(room, 0))
 
     def split(self, texts: list[str]) -> tuple[list[list[int]], list[Span]]:
         """Each text's pieces, and the characters of the first text's."""

@@ -60,7 +60,6 @@ class ChoiceModel(Model):
             for answer, about in zip(answers.tolist(), metadata, strict=True):
                 record = about["record"]
                 rights = [record.is_right(choice) for choice in range(len(record.choices))]
-                self._counts["truncated", "all"] += about["truncated"]
                 if not any(rights):
                     continue
                 kind = record.fields.get("type")
@@ -88,10 +87,11 @@ class ChoiceModel(Model):
         metrics = {
             name: counts[name, "right"] / total
             for (name, part), total in sorted(counts.items())
-            if part == "all" and name != "truncated" and (reset or name == "accuracy")
+            if part == "all" and (reset or name == "accuracy")
         }
         if reset and metrics:
             # By accuracy alone, the first of equal epochs would be kept: the least trained.
             loss = counts["loss", "sum"] / counts["accuracy", "all"]
             metrics["merit"] = metrics["accuracy"] - _WEIGHT_OF_LOSS * loss
-        return {**metrics, "truncated": counts["truncated", "all"]} if reset else metrics
+        # Nothing is cut, but the metric is a documented one.
+        return {**metrics, "truncated": 0} if reset else metrics

@@ -24,9 +24,10 @@ from gdin_allennlp.models.scene_scorers import (
 )
 from gdin_allennlp.modules.entailment import entailment_scorer
 from gdin_allennlp.modules.matcher import KnowledgeMatcher
-from gdin_allennlp.modules.packed_reading import read_packed
+from gdin_allennlp.modules.packed_reading import Memory, read_packed
 from gdin_allennlp.modules.pretrained_reader import add_changes
 from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
+from gdin_allennlp.modules.windowed_reading import read_in_windows
 from gdin_allennlp.storage import pins
 from gdin_allennlp.storage.devices import speed_up_linears
 
@@ -78,6 +79,8 @@ class MultipleChoice(ChoiceModel):
         if pretrained_reader and not pins.is_loading():
             add_changes(embedder.transformer_model, self.scorer)
         self._zero_scene = zero_scene
+        self.memory: Memory | None = None
+        """A predictor gives it one, as its weights will not change."""
         speed_up_linears(self)
         if initializer is not None:
             initializer(self)
@@ -107,6 +110,10 @@ class MultipleChoice(ChoiceModel):
         scorer = Lazy(lambda input_dim: MatchScorer(matcher, scene_weight))
         return cls(embedder=embedder, scene_scorer=scorer, initializer=initializer, **kwargs)
 
+    def train(self, mode: bool = True) -> "MultipleChoice":
+        self.memory = None if mode else self.memory
+        return super().train(mode)
+
     def forward(
         self,
         tokens: Any,
@@ -115,7 +122,7 @@ class MultipleChoice(ChoiceModel):
         metadata: list[dict[str, Any]],
         scene: SceneGraph | ChoiceGraph | None = None,
     ) -> dict[str, Any]:
-        """`tokens` is `Packed`, or has a padded sequence for each real choice of the batch.
+        """`tokens` is a `PackedBatch`, or has a padded sequence for each real choice of the batch.
 
         `summary_positions` is (batch, choices): the piece that sums each up, or `ABSENT` where a
         record has fewer choices. `label` is (batch,).
@@ -125,10 +132,12 @@ class MultipleChoice(ChoiceModel):
         # The sequence of each choice. A padded one borrows its neighbour's, and is masked later.
         rows = (is_choice.flatten().cumsum(0) - 1).view_as(is_choice)
         # Shape: (sequences, length, dim), and (batch, choices, dim)
-        if "groups" in tokens:
-            states, summaries = None, read_packed(self.embedder.transformer_model, tokens)[rows]
+        if "parts" in tokens:
+            memory = None if torch.is_grad_enabled() else self.memory
+            states = None
+            summaries = read_packed(self.embedder.transformer_model, tokens, memory)[rows]
         else:
-            states = self.embedder(**tokens["tokens"])
+            states = read_in_windows(self.embedder, **tokens["tokens"])
             summaries = states[rows, summary_positions]
 
         def score(*features: Tensor) -> Tensor:

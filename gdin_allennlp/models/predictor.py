@@ -1,7 +1,7 @@
 """The predictor of every multiple-choice model."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from threading import RLock
 from typing import Any
 
 from allennlp.common import Tqdm
@@ -10,17 +10,26 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked, constrained_batches
 
+from gdin_allennlp.data.loader import with_passages_together
+from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.models.evidence import find_evidence
+from gdin_allennlp.models.multiple_choice import MultipleChoice
+from gdin_allennlp.modules.int8 import use_int8
+from gdin_allennlp.modules.packed_reading import Memory
 from gdin_allennlp.schema import Json, Prediction, Record
 
-logger = logging.getLogger(__name__)
-
-_PIECES_AT_ONCE = 3000
+_PIECES_AT_ONCE = 1000
+_RECORDS_READ_AHEAD = 256
+_CHARACTERS_READ_AHEAD = 400_000
 
 
 @Predictor.register("choice")
 class ChoicePredictor(Predictor):
-    """Without `keep_scenes`, predictions leave out the scene and its weights."""
+    """Without `keep_scenes`, predictions leave out the scene and its weights.
+
+    With `fast`, a CPU runs the transformers' linear layers in 8-bit integers. Threads may share
+    a predictor: they take turns.
+    """
 
     def __init__(
         self,
@@ -28,63 +37,84 @@ class ChoicePredictor(Predictor):
         dataset_reader: DatasetReader,
         frozen: bool = True,
         keep_scenes: bool = True,
+        fast: bool = False,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
         self._left_out = () if keep_scenes else ("scene", "event_weights")
+        self._turn = RLock()
+        if frozen and isinstance(model, MultipleChoice):
+            model.memory = Memory()
+        if fast:
+            if self.cuda_device >= 0 or not isinstance(model, MultipleChoice):
+                raise SettingsError('"fast" is for a model with a transformer, on a CPU.')
+            use_int8(model.embedder, *dataset_reader.instance_builder.frozen_encoders())
 
     def predict(
         self, passage: str | Sequence[str], choices: Sequence[str], question: str = ""
     ) -> Json:
         record = Record.from_json({"passage": passage, "question": question, "choices": choices})
-        return self.predict_instance(self._dataset_reader.text_to_instance(record))
+        return self.predict_instance(self._instances([record])[0])
 
     def predict_file(self, path: str, batch_size: int) -> Iterator[tuple[Record, Json]]:
         """For `allennlp predict`. The file may have any format, and is checked before any work."""
         records = self._dataset_reader.records(path)
-        instances = self._dataset_reader.instance_builder.instances
-        batches = chunked(instances(records), batch_size)
-        if isinstance(records, Iterator):  # Someone typing into a pipe wants each answer at once.
-            batches = (list(instances(batch)) for batch in chunked(records, batch_size))
-        truncated = 0
-        for batch in Tqdm.tqdm(batches, desc="predicting", unit=" batches", delay=2):
-            for instance, prediction in zip(batch, self.predict_batch_instance(batch), strict=True):
-                truncated += prediction["truncated"]
-                yield instance["metadata"]["record"], prediction
-        if truncated:
-            logger.warning('%d passages were cut to fit. They have "truncated": true.', truncated)
+        # Someone typing into a pipe wants each answer at once.
+        ahead = (
+            batch_size if isinstance(records, Iterator) else max(batch_size, _RECORDS_READ_AHEAD)
+        )
+        with Tqdm.tqdm(desc="predicting", unit=" records", delay=2) as progress:
+            for some in _in_runs(records, ahead):
+                instances = self._instances(some)
+                predictions = self._predict(instances, batch_size)
+                for instance, prediction in zip(instances, predictions, strict=True):
+                    yield instance["metadata"]["record"], prediction
+                progress.update(len(some))
 
     def _json_to_instance(self, json_dict: Json) -> Instance:
         return self._batch_json_to_instances([json_dict])[0]
 
     def _batch_json_to_instances(self, json_dicts: list[Json]) -> list[Instance]:
-        reader = self._dataset_reader
-        return list(reader.instance_builder.instances(map(reader.as_record, json_dicts)))
+        return self._instances(map(self._dataset_reader.as_record, json_dicts))
+
+    def _instances(self, records: Iterable[Record]) -> list[Instance]:
+        with self._turn:
+            return list(self._dataset_reader.instance_builder.instances(records))
 
     def predict_instance(self, instance: Instance) -> Json:
         return self.predict_batch_instance([instance])[0]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[Json]:
-        for instance in instances:
-            self._dataset_reader.apply_token_indexers(instance)
+        return self._predict(instances, len(instances))
+
+    def _predict(self, instances: list[Instance], batch_size: int) -> list[Json]:
         outputs: dict[int, Json] = {}
-        for group in self._groups(instances):
-            results = self._model.forward_on_instances([instances[n] for n in group])
-            outputs.update(zip(group, results, strict=True))
+        with self._turn:
+            for instance in instances:
+                self._dataset_reader.apply_token_indexers(instance)
+            for group in self._groups(instances, batch_size):
+                results = self._model.forward_on_instances([instances[n] for n in group])
+                outputs.update(zip(group, results, strict=True))
         predictions = (_prediction(one["metadata"], outputs[n]) for n, one in enumerate(instances))
         return [{k: v for k, v in one.items() if k not in self._left_out} for one in predictions]
 
-    def _groups(self, instances: list[Instance]) -> Iterable[Sequence[int]]:
-        """A CPU is faster on a few records of one length than on many that are padded."""
-        if not instances:
-            return []
-        if self.cuda_device >= 0 or "tokens" not in instances[0]:
-            return [range(len(instances))]
-        lengths = [len(instance["tokens"]) for instance in instances]
-        return constrained_batches(
-            sorted(range(len(instances)), key=lengths.__getitem__),
-            _PIECES_AT_ONCE,
-            get_len=lambda n: lengths[n] * len(instances[n]["metadata"]["record"].choices),
-            strict=False,
+    def _groups(self, instances: list[Instance], batch_size: int) -> Iterable[Sequence[int]]:
+        """A passage's records together, by length. A CPU is fastest on what its cache holds."""
+        if not instances or "tokens" not in instances[0]:
+            return chunked(range(len(instances)), batch_size or 1)
+        fields = [instance["tokens"] for instance in instances]
+        order = sorted(range(len(fields)), key=lambda n: len(fields[n]))
+        order = with_passages_together(order, instances)
+        if self.cuda_device >= 0:
+            return chunked(order, batch_size)
+        sizes = [field.own_pieces for field in fields]
+        return constrained_batches(order, _PIECES_AT_ONCE, get_len=sizes.__getitem__, strict=False)
+
+
+def _in_runs(records: Iterable[Record], count: int) -> Iterator[Sequence[Record]]:
+    """Of `count` records, or fewer if their passages are long."""
+    for some in chunked(records, count):
+        yield from constrained_batches(
+            some, _CHARACTERS_READ_AHEAD, get_len=lambda record: len(record.text), strict=False
         )
 
 
@@ -93,13 +123,12 @@ def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
     names = ("probs", "transformer_probs", "scene_probs", "event_weights")
     own = {name: output[name][: len(record.choices)].tolist() for name in names if name in output}
     if weights := own.get("event_weights"):
-        before, events = [0.0] * metadata["first_event"], len(record.scene.events)
-        weights = [(before + row + [0.0] * events)[:events] for row in weights]
+        weights = [row[: len(record.scene.events)] for row in weights]
     evidence = None
     if "contributions" in output:
         contributions = output["contributions"][: len(record.choices)]
         evidence = find_evidence(record.scene, metadata["relations"], contributions)
     best = own["probs"].index(max(own["probs"]))
     parts = own.get("transformer_probs"), own.get("scene_probs")
-    prediction = Prediction(best, own["probs"], weights, metadata["truncated"], *parts, evidence)
+    prediction = Prediction(best, own["probs"], weights, False, *parts, evidence)
     return prediction.added_to(record)

@@ -22,25 +22,6 @@ def inner_edges(relations: Sequence[str]) -> Tensor:
     return edges | edges.T
 
 
-def cross_edges(present: Tensor, entities: Tensor | None) -> Tensor:
-    """Adjacent events, and coreferent roles in different events.
-
-    Takes `present` (batch, events, 3) and `entities` (batch, events, 2).
-    Shape: (batch, 3 * events, 3 * events)
-    """
-    batch, events, _ = present.shape
-    is_event = torch.arange(SHARED_SLOTS, device=present.device).repeat(events) == EVENT
-    # Counting only the events that are there lets the chain pass over an absent one.
-    order = present[..., EVENT].cumsum(1).repeat_interleave(SHARED_SLOTS, dim=1)
-    distance = (order[:, :, None] - order[:, None, :]).abs()
-    edges = (distance == 1) & is_event[:, None] & is_event
-    if entities is not None:
-        entity = torch.nn.functional.pad(entities, (1, 0), value=-1).view(batch, -1)
-        same = (entity[:, :, None] == entity[:, None, :]) & (entity[:, :, None] >= 0)
-        edges = edges | (same & (distance > 0))
-    return edges
-
-
 def normalised(edges: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
     """D^-1/2 (A + I) D^-1/2 over the nodes that are present. Shape: (..., nodes, nodes)"""
     loops = torch.eye(edges.size(-1), dtype=torch.bool, device=edges.device)
@@ -50,7 +31,8 @@ def normalised(edges: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class CrossGraph:
-    """`normalised(cross_edges(...))` as sums over neighbours, in time and memory linear in events.
+    """Joins adjacent events, and coreferent roles in different events. It is `normalised`, and is
+    applied as sums over neighbours, so time and memory are linear in the events.
 
     The last `listeners` events each follow the others' last, and hear them without being heard.
     """
@@ -69,14 +51,16 @@ class CrossGraph:
         self._is_twin = (entities[..., :1] == entities[..., 1:]) & self._is_linked
         flat = entities.reshape(batch, -1).contiguous()
         self._people = torch.searchsorted(flat.sort(1).values, flat)
-        degrees = self._with_neighbours(present[..., None].float())
+        degrees = 1 + self.from_neighbours(present[..., None].float())
         self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
 
     def __matmul__(self, nodes: Tensor) -> Tensor:
         """Shape: (batch, events, 3, dim), in and out."""
-        return (self._scale * self._with_neighbours(self._scale * nodes)).to(nodes.dtype)
+        scaled = self._scale * nodes
+        return (self._scale * (scaled + self.from_neighbours(scaled))).to(nodes.dtype)
 
-    def _with_neighbours(self, nodes: Tensor) -> Tensor:
+    def from_neighbours(self, nodes: Tensor) -> Tensor:
+        """The plain sum of each node's neighbours."""
         batch, events, _, dim = nodes.shape
         sent = nodes * self._speaks[..., None]
         order = self._order[..., None].expand(-1, -1, dim) + 1
@@ -86,4 +70,24 @@ class CrossGraph:
         totals = sent.new_zeros(batch, 2 * events, dim).scatter_add(1, people, roles.flatten(1, 2))
         own = roles + roles.flip(2) * self._is_twin[..., None]
         coreferent = (totals.gather(1, people).view_as(roles) - own) * self._is_linked[..., None]
-        return nodes + torch.cat([adjacent[:, :, None], coreferent], 2)
+        return torch.cat([adjacent[:, :, None], coreferent], 2)
+
+
+class WholeGraph:
+    """The inner and the cross edges together, `normalised`."""
+
+    def __init__(self, present: Tensor, event_edges: Tensor, entities: Tensor | None) -> None:
+        """`present` is (batch, events, slots)."""
+        self._inner = event_edges.float()
+        self._cross = CrossGraph(present[..., :SHARED_SLOTS], entities)
+        degrees = self._with_neighbours(present[..., None].float())
+        self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
+
+    def __matmul__(self, nodes: Tensor) -> Tensor:
+        """Shape: (batch, events, slots, dim), in and out."""
+        return (self._scale * self._with_neighbours(self._scale * nodes)).to(nodes.dtype)
+
+    def _with_neighbours(self, nodes: Tensor) -> Tensor:
+        across = self._cross.from_neighbours(nodes[:, :, :SHARED_SLOTS])
+        across = torch.nn.functional.pad(across, (0, 0, 0, nodes.size(2) - SHARED_SLOTS))
+        return nodes + self._inner @ nodes + across

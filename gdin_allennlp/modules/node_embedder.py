@@ -74,10 +74,12 @@ def embed_nodes(
     batch, length, dim = states.shape
     events = event_spans.size(1)
     places = torch.arange(length, device=states.device)
-    # Shape: (batch, events, length)
-    inside = (event_spans[..., :1] <= places) & (places < event_spans[..., 1:])
+    # Events follow each other, so a piece's can only be the first that ends after it.
+    ends = event_spans[..., 1].cummax(1).values
+    found = torch.searchsorted(ends, places.expand(batch, -1).contiguous(), right=True)
+    is_inside = event_spans[..., 0].gather(1, found.clamp(max=events - 1)) <= places
     # Pieces outside every event go to one more row, which is dropped.
-    event_of_piece = torch.where(inside.any(1), inside.byte().argmax(1), events)
+    event_of_piece = torch.where(is_inside, found, events)
     pooled = states.new_zeros(batch, events + 1, dim).scatter_reduce(
         1, event_of_piece[..., None].expand_as(states), states, "amax", include_self=False
     )

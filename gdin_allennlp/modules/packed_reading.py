@@ -1,117 +1,151 @@
-"""Runs a BERT-like or DeBERTa transformer's own layers over a packed batch."""
+"""Reads a packed batch: first each passage that is shared, and then the choices."""
 
-from typing import Any, NamedTuple
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import torch
+from allennlp.nn.util import move_to_device
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
-from gdin_allennlp.data.packed_field import Attending, Packed
+from gdin_allennlp.data.attention_rows import Packed, pack
+from gdin_allennlp.data.packed_field import PackedBatch, Part, Strand
+from gdin_allennlp.modules.packed_attention import (
+    Relative,
+    in_heads,
+    keys_and_values,
+    next_states,
+    projections_of,
+)
+
+_PIECES_REMEMBERED = 1024
 
 
-class _Distances(NamedTuple):
-    """DeBERTa's relative positions, cut to those that a batch has."""
+class Memory:
+    """What need not be computed again while the weights stay as they are."""
 
-    embeddings: Tensor
-    """Shape: (distances, dim)"""
-    rows: list[Tensor]
-    """For each group, the row of `embeddings` for each query and key."""
+    def __init__(self) -> None:
+        self.positions: list[Tensor] = []
+        self._passages: OrderedDict[Strand, list[Tensor]] = OrderedDict()
+        self._stamp: list[tuple[int, int]] = []
+
+    def check(self, model: Any) -> None:
+        """Forgets everything if the model has been moved, or given other weights."""
+        stamp = [(weights.data_ptr(), weights._version) for weights in model.parameters()]
+        if stamp != self._stamp:
+            self._stamp, self.positions = stamp, []
+            self._passages.clear()
+
+    def known(self, passages: Sequence[Strand]) -> dict[Strand, list[Tensor]]:
+        """Each layer's keys and values, for those that were read lately."""
+        return {one: self._passages[one] for one in passages if one in self._passages}
+
+    def remember(self, passages: dict[Strand, list[Tensor]]) -> None:
+        for passage, layers in passages.items():
+            self._passages[passage] = layers
+            self._passages.move_to_end(passage)
+        while sum(map(len, self._passages)) > _PIECES_REMEMBERED:
+            self._passages.popitem(last=False)
 
 
-def read_packed(model: Any, batch: Packed) -> Tensor:
-    """The last state of each choice's first piece. Shape: (choices, dim)"""
+def read_packed(model: Any, batch: PackedBatch, memory: Memory | None = None) -> Tensor:
+    """Each choice's first state, as the weighted mean over its windows. Shape: (choices, dim)"""
+    if memory:
+        memory.check(model)
+    read: Any = partial(_read_part, model, memory=memory)
+    if len(batch["parts"]) > 1 and torch.is_grad_enabled():  # So memory is that of one part.
+        read = partial(checkpoint, read, use_reentrant=False)
+    states = torch.cat([read(part) for part in batch["parts"]]) * batch["weights"][:, None]
+    return states.new_zeros(batch["count"], states.size(1)).index_add(0, batch["choices"], states)
+
+
+def _packed(part: Part, device: torch.device) -> Packed:
+    return move_to_device(pack(part.strands, part.shared, device.type), device)
+
+
+def _read_part(model: Any, part: Part, memory: Memory | None) -> Tensor:
+    choices = _packed(part, model.device)
+    positions = _Positions(model, choices, memory)
+    passages = memory.known(choices["passages"]) if memory else {}
+    if new := [passage for passage in choices["passages"] if passage not in passages]:
+        packed = _packed(Part(new, [None] * len(new)), model.device)
+        layers = [seen.split(list(map(len, new)), 2) for seen in _seen(model, packed, positions)]
+        passages |= {passage: [own[n] for own in layers] for n, passage in enumerate(new)}
+    if memory:
+        memory.remember(passages)
+    states, rows = _embed(model, choices), positions.rows(choices)
+    for number, layer in enumerate(model.encoder.layer):
+        shared = [passages[passage][number] for passage in choices["passages"]]
+        seen = torch.cat([keys_and_values(layer, states), *shared], 2)
+        kept = choices["firsts"] if layer is model.encoder.layer[-1] else slice(None)
+        states = _step(layer, states, seen, choices, positions.of(number, rows), kept)
+    return states
+
+
+def _seen(model: Any, passages: Packed, positions: "_Positions") -> list[Tensor]:
+    """Each layer's keys and values. Nothing reads a passage's last states, so they are not made."""
+    states, rows, layers = _embed(model, passages), positions.rows(passages), model.encoder.layer
+    seen = [keys_and_values(layers[0], states)]
+    for number, layer in enumerate(layers[:-1]):
+        states = _step(layer, states, seen[-1], passages, positions.of(number, rows), slice(None))
+        seen.append(keys_and_values(layers[number + 1], states))
+    return seen
+
+
+def _embed(model: Any, batch: Packed) -> Tensor:
+    """Shape: (pieces, dim)"""
     # RoBERTa's positions count on from that of its padding.
     first = getattr(model.embeddings, "padding_idx", -1) + 1
-    # Shape: (pieces, dim)
-    states = model.embeddings(
+    return model.embeddings(
         input_ids=batch["token_ids"][None],
         token_type_ids=batch["type_ids"][None],
         position_ids=batch["positions"][None] + first,
     )[0]
-    distances = (
-        _distances(model.encoder, batch) if model.config.model_type == "deberta-v2" else None
-    )
-    for layer in model.encoder.layer:
-        kept = batch["summaries"] if layer is model.encoder.layer[-1] else slice(None)
-        if model.training and layer.gradient_checkpointing:
-            states = checkpoint(_layer, layer, states, batch, distances, kept, use_reentrant=False)
+
+
+def _step(layer: Any, *arguments: Any) -> Tensor:
+    if layer.training and layer.gradient_checkpointing:
+        return checkpoint(next_states, layer, *arguments, use_reentrant=False)
+    return next_states(layer, *arguments)
+
+
+class _Positions:
+    """DeBERTa's relative positions, as far as a batch has them. Other encoders have none."""
+
+    def __init__(self, model: Any, batch: Packed, memory: Memory | None) -> None:
+        self._layers: list[Tensor] = []
+        if model.config.model_type != "deberta-v2":
+            return
+        encoder, self._longest = model.encoder, batch["length"] - 1
+        middle = encoder.rel_embeddings.num_embeddings // 2
+        buckets = torch.arange(-self._longest, self._longest + 1)
+        if encoder.position_buckets > 0:
+            limit = encoder.max_relative_positions
+            buckets = make_log_bucket_position(buckets, encoder.position_buckets, limit).long()
+        buckets = (buckets + middle).clamp(0, 2 * middle - 1)
+        needed = slice(int(buckets[0]), int(buckets[-1]) + 1)
+        self._row_of = (buckets - needed.start).to(batch["positions"].device)
+        if memory is None:
+            self._layers = _project(encoder, needed)
         else:
-            states = _layer(layer, states, batch, distances, kept)
-    return states
+            memory.positions = memory.positions or _project(encoder, slice(None))
+            self._layers = [projections[..., needed] for projections in memory.positions]
+
+    def rows(self, batch: Packed) -> list[Tensor]:
+        groups = batch["groups"] if self._layers else []
+        return [self._row_of[group["distances"] + self._longest] for group in groups]
+
+    def of(self, layer: int, rows: list[Tensor]) -> Relative | None:
+        return Relative(self._layers[layer], rows) if self._layers else None
 
 
-def _distances(encoder: Any, batch: Packed) -> _Distances:
-    longest, middle = batch["length"] - 1, encoder.rel_embeddings.num_embeddings // 2
-    buckets = torch.arange(-longest, longest + 1)
-    if encoder.position_buckets > 0:
-        limit = encoder.max_relative_positions
-        buckets = make_log_bucket_position(buckets, encoder.position_buckets, limit).long()
-    buckets = (buckets + middle).clamp(0, 2 * middle - 1)
-    low, high, positions = int(buckets[0]), int(buckets[-1]), batch["positions"]
-    row_of = (buckets - low).to(positions.device)
-    rows = [
-        row_of[positions[group["queries"]][..., None] - positions[group["keys"]][:, None] + longest]
-        for group in batch["groups"]
-    ]
-    return _Distances(encoder.get_rel_embedding()[low : high + 1], rows)
-
-
-def _layer(
-    layer: Any, states: Tensor, batch: Packed, distances: _Distances | None, kept: Tensor | slice
-) -> Tensor:
-    """Gives the next states of the `kept` pieces."""
-    attention = layer.attention.self
-    names = ("query_proj", "key_proj", "value_proj") if distances else ("query", "key", "value")
-    projections = [getattr(attention, name) for name in names]
-    # Shape: (pieces, heads, head size)
-    heads = (attention.num_attention_heads, -1)
-    queries, keys, values = (project(states).unflatten(-1, heads) for project in projections)
-    relative: list[Tensor] = []
-    if distances:
-        embeddings = attention.pos_dropout(distances.embeddings)
-        # Shape: (heads, head size, distances)
-        relative = [p(embeddings).unflatten(-1, heads).permute(1, 2, 0) for p in projections[:2]]
-    dropout = attention.dropout.p if attention.training else 0.0
-    contexts = [
-        _attend(
-            queries, keys, values, group, dropout, relative, distances and distances.rows[number]
-        )
-        for number, group in enumerate(batch["groups"])
-    ]
-    context = torch.cat(contexts).index_select(0, batch["places"][kept])
-    states = layer.attention.output(context, states[kept])
-    return layer.output(layer.intermediate(states), states)
-
-
-def _attend(
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
-    group: Attending,
-    dropout: float,
-    relative: list[Tensor],
-    distance_rows: Tensor | None,
-) -> Tensor:
-    """Shape: (rows * queries, dim)"""
-
-    def in_rows(vectors: Tensor, pieces: Tensor) -> Tensor:
-        found = vectors.transpose(0, 1).index_select(1, pieces.clamp(min=0).flatten())
-        return found.unflatten(1, pieces.shape)
-
-    # Shape: (heads, rows, queries or keys, head size)
-    queries = in_rows(queries, group["queries"])
-    keys, values = in_rows(keys, group["keys"]), in_rows(values, group["keys"])
-    bias, scale = group["mask"][None], queries.size(-1) ** -0.5
-    if distance_rows is not None:
-        # Content attends to content and to position, and position to content (He et al. 2021).
-        scale /= 3**0.5
-        position_queries, position_keys = (scale * part for part in relative)
-        rows = distance_rows.expand(len(queries), -1, -1, -1)
-        to_positions = (queries.flatten(1, 2) @ position_keys).unflatten(1, queries.shape[1:3])
-        from_positions = (keys.flatten(1, 2) @ position_queries).unflatten(1, keys.shape[1:3])
-        scores = to_positions.gather(3, rows) + from_positions.mT.gather(2, rows)
-        bias = scores.masked_fill_(~bias, -torch.inf)
-    context = scaled_dot_product_attention(queries, keys, values, bias, dropout, scale=scale)
-    return context.permute(1, 2, 0, 3).flatten(0, 1).flatten(1)
+def _project(encoder: Any, needed: slice) -> list[Tensor]:
+    embeddings, layers = encoder.get_rel_embedding()[needed], []
+    for layer in encoder.layer:
+        dropped = layer.attention.self.pos_dropout(embeddings)
+        both = [in_heads(layer, project(dropped)).mT for project in projections_of(layer)[:2]]
+        layers.append(torch.stack(both))
+    return layers

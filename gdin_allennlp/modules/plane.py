@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import torch
 from allennlp.modules import Seq2VecEncoder
 from torch import Tensor, nn
 
-from gdin_allennlp.modules.graphs import SHARED_SLOTS, cross_edges, normalised
+from gdin_allennlp.modules.graphs import WholeGraph
 from gdin_allennlp.modules.scene_encoder import SceneEncoder
 
 
@@ -21,15 +20,7 @@ class Plane(SceneEncoder):
     def propagate(
         self, nodes: Tensor, present: Tensor, event_edges: Tensor, entities: Tensor | None
     ) -> Tensor:
-        batch, events, slots = present.shape
-        cross = cross_edges(present[..., :SHARED_SLOTS], entities)
-        cross = cross.view(batch, events, SHARED_SLOTS, events, SHARED_SLOTS)
-        knowledge_slots = slots - SHARED_SLOTS
-        # Shape: (batch, slots * events, slots * events)
-        edges = nn.functional.pad(cross, (0, knowledge_slots, 0, 0, 0, knowledge_slots))
-        edges = edges.reshape(batch, slots * events, -1)
-        edges = edges | torch.block_diag(*[event_edges] * events)
-        graph, states = normalised(edges, present.flatten(1), nodes.dtype), nodes.flatten(1, 2)
+        graph = WholeGraph(present, event_edges, entities)
         for layer in self.layers:
-            states = self._convolve(graph, states, layer)
-        return states.view_as(nodes)
+            nodes = self._convolve(graph, nodes, layer)
+        return nodes

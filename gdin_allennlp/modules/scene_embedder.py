@@ -8,10 +8,11 @@ from allennlp.modules import Seq2VecEncoder, TokenEmbedder
 from allennlp.nn.util import move_to_device
 from torch import Tensor
 
-from gdin_allennlp.data.scene_tokens import as_scene_graph
+from gdin_allennlp.data.scene_tokens import as_scene_graph, as_window_table
 from gdin_allennlp.modules.gdin import Gdin
 from gdin_allennlp.modules.scene_encoder import encode_scene
 from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
+from gdin_allennlp.modules.windowed_reading import read_in_windows
 
 
 @TokenEmbedder.register("scene")
@@ -41,12 +42,14 @@ class SceneEmbedder(TokenEmbedder):
         scene_events: Tensor,
         scene_sentences: Tensor,
         scene_settings: Tensor,
+        scene_windows: Tensor,
     ) -> Tensor:
         """The first three are (batch, length), and the others are the `scene` indexer's tables."""
         scene = as_scene_graph(scene_events, scene_sentences, scene_settings)
         check_encoder(self.transformer, scene["encoder"])
+        windows = move_to_device(as_window_table(scene_windows, mask), mask.device)
         # Shape: (batch, length, dim)
-        states = self.transformer(token_ids, mask, type_ids)
+        states = read_in_windows(self.transformer, token_ids, mask, type_ids, windows)
         scene = move_to_device(scene, states.device)
         vector, _ = encode_scene(self.scene_encoder, self.transformer, states, scene)
         return torch.cat([states, vector[:, None].expand(-1, states.size(1), -1)], dim=-1)

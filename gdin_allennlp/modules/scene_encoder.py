@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from gdin_allennlp.data.scene_graph import SceneGraph
 from gdin_allennlp.errors import SettingsError
-from gdin_allennlp.modules.graphs import EVENT, CrossGraph, inner_edges
+from gdin_allennlp.modules.graphs import EVENT, CrossGraph, WholeGraph, inner_edges
 from gdin_allennlp.modules.node_embedder import Transformer, embed_scene
 from gdin_allennlp.schema import RELATIONS
 
@@ -96,7 +96,9 @@ class SceneEncoder(Seq2VecEncoder):
         """Shape: (batch, events, slots, dim), in and out."""
         raise NotImplementedError
 
-    def _convolve(self, graph: Tensor | CrossGraph, nodes: Tensor, weights: nn.Module) -> Tensor:
+    def _convolve(
+        self, graph: Tensor | CrossGraph | WholeGraph, nodes: Tensor, weights: nn.Module
+    ) -> Tensor:
         """σ(Â H W), as in Kipf and Welling (2017)."""
         return self._activation(graph @ weights(self._dropout(nodes)))
 

@@ -53,12 +53,6 @@ def test_the_held_out_share_has_no_passage_of_the_training_share(reader, tmp_pat
     assert 20 <= len(held_out) <= 60
 
 
-def test_cut_passages_are_counted(reader, tmp_path, caplog):
-    record = {"passage": "red " * 600, "choices": ["a", "b"], "label": 0}
-    list(reader(variant="lm").read(write_jsonl(tmp_path / "a", [record, *read_jsonl(STORIES)])))
-    assert "1 of 7 passages were cut" in caplog.text
-
-
 def test_spawned_workers_read_each_record_once(reader):
     loader = MultiProcessDataLoader(
         reader(), STORIES, batch_size=2, num_workers=2, start_method="spawn", quiet=True

@@ -1,4 +1,5 @@
 import pytest
+from allennlp.data import Batch, Instance
 from transformers import AutoTokenizer
 
 from gdin_allennlp.data.instance_builders import SceneGraphBuilder
@@ -33,21 +34,10 @@ def test_a_span_takes_the_pieces_that_overlap_it():
 def test_an_encoder_gets_what_its_own_tokenizer_would_give_it(tiny_encoder, kind, repeats):
     passage, tokenizer = "Zoë sang. " * repeats, AutoTokenizer.from_pretrained(tiny_encoder(kind))
     sequences = join(WordPieces(tiny_encoder(kind)), passage)
-    expected = tokenizer(passage, "No, not at all.", truncation="only_first", max_length=512)
+    expected = tokenizer(passage, "No, not at all.", verbose=False)
     segments = expected.get("token_type_ids", [0] * len(expected["input_ids"]))
     assert sequences.pieces[1] == expected["input_ids"]
     assert sequences.segments[1] == segments
-    assert sequences.truncated == (repeats > 1)
-
-
-@pytest.mark.parametrize("kind", ENCODERS)
-def test_only_the_passage_is_cut_and_equally_for_every_choice(tiny_encoder, kind):
-    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder(kind))
-    sequences = join(WordPieces(tiny_encoder(kind), max_length=20), "red " * 50)
-    short, long = (tokenizer.decode(pieces).lower() for pieces in sequences.pieces)
-    assert short.count("red") == long.count("red") > 5
-    assert "yes" in short and "not at all" in long
-    assert len(sequences.pieces[1]) == 20
 
 
 @pytest.mark.parametrize("kind", ENCODERS)
@@ -73,11 +63,13 @@ def test_marker_words_in_a_users_text_stay_text(tiny_encoder, kind):
     assert count(marked) == count("a")
 
 
-def test_a_role_past_the_cut_leaves_with_its_knowledge(tiny_encoder, restorer):
-    builder = SceneGraphBuilder(tiny_encoder(), restorer=restorer, max_length=15)
-    _, scene = graph(builder, "Tom ran. Tom quickly thanked Anna. Anna left.")
-    assert scene["event_spans"][0].tolist() == [[1, 4], [4, 7]]
-    assert scene["role_positions"][0].tolist() == [[1, -1], [4, -1]]
+def test_fields_for_a_stock_embedder_say_when_they_are_cut(tiny_encoder, restorer, caplog):
+    builder = SceneGraphBuilder(tiny_encoder(), restorer=restorer, max_length=8)
+    fields = builder.fields("Tom ran. Tom quickly thanked Anna. Anna left.")
+    scene = Batch([Instance(fields)]).as_tensor_dict()["scene"]
+    assert "11 word pieces was cut to 6" in caplog.text
+    assert scene["event_spans"][0].tolist() == [[1, 4], [4, 7], [-1, -1]]
+    assert scene["role_positions"][0].tolist() == [[1, -1], [4, -1], [-1, -1]]
     assert (scene["knowledge_rows"][0, 1] >= 0).tolist() == [True, True, False, True]
 
 
@@ -95,4 +87,6 @@ def test_a_length_past_the_encoders_is_refused(tiny_encoder):
 def test_a_passage_on_its_own_is_as_its_tokenizer_gives_it(tiny_encoder, kind):
     tokenizer, passage = AutoTokenizer.from_pretrained(tiny_encoder(kind)), "Zoë sang. " * 20
     expected = tokenizer(passage, truncation=True, max_length=16)["input_ids"]
-    assert WordPieces(tiny_encoder(kind), max_length=16).alone(passage).pieces == [expected]
+    assert WordPieces(tiny_encoder(kind), max_length=16).alone(passage, cut=True).pieces == [
+        expected
+    ]

@@ -131,11 +131,11 @@ def test_a_users_own_answer_field_is_kept_and_an_old_prediction_is_replaced(pred
     assert predictor.predict_json(first) == first
 
 
-def test_events_past_the_cut_get_no_weight(predictor):
+def test_every_event_of_a_long_passage_is_in_the_graph(predictor):
     prediction = predictor.predict_json({**KEYS, "passage": "Mia sang a song. " * 150})
     (weights, _) = prediction["event_weights"]
-    assert prediction["truncated"] and len(weights) == len(prediction["scene"]["events"]) == 150
-    assert min(weights[:90]) > 0 and max(weights[110:]) == 0
+    assert not prediction["truncated"] and len(weights) == len(prediction["scene"]["events"]) == 150
+    assert min(weights) > 0
 
 
 texts = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=40).filter(str.strip)
@@ -191,21 +191,6 @@ def test_another_encoders_word_pieces_are_refused(tiny_encoder, tmp_path, varian
     config = small_config(tiny_encoder(), f"jsonl/minilm_{variant}")
     config["model"]["embedder"]["model_name"] = tiny_encoder("roberta")
     assert "Name the same encoder for both" in failure(train, config, tmp_path / "run")
-
-
-def test_truncation_side_left_keeps_the_passages_end(tiny_encoder):
-    config = small_config(tiny_encoder())
-    options = {"max_length": 20, "tokenizer_kwargs": {"truncation_side": "left"}}
-    config["dataset_reader"]["instance_builder"].update(options)
-    reader, model = build(config)
-    sentences = ["Al sat down.", "Bo fell down.", "Cy ran off.", "Di ate soup.", "Ed went home."]
-    predict = ChoicePredictor(model, reader).predict
-    cut, end = (
-        predict(passage, ["Oh yes it is.", "No."]) for passage in (sentences, sentences[2:])
-    )
-    assert cut["truncated"] and not end["truncated"]
-    assert cut["probs"] == pytest.approx(end["probs"], abs=1e-5)
-    assert cut["event_weights"][0] == pytest.approx([0, 0, *end["event_weights"][0]], abs=1e-5)
 
 
 def test_a_tokenizer_option_that_would_be_ignored_is_refused(tiny_encoder, tmp_path):

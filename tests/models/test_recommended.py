@@ -2,6 +2,7 @@
 
 import copy
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
@@ -136,7 +137,7 @@ def test_of_a_passage_that_does_not_fit_the_part_that_matters_is_read(
     record = {"passage": passage, "question": question, "choices": ["Yes.", "No."]}
     field = predictor._json_to_instance(record)["tokens"]
     assert needed in AutoTokenizer.from_pretrained(tiny_encoder("nli")).decode(
-        field.choices[0].pieces
+        field.windows[0].choices[0].pieces
     )
     assert len(predictor.predict_json(record)["event_weights"][0]) == 82
 
@@ -207,3 +208,21 @@ def test_the_reader_starts_from_the_shipped_changes_and_they_help():
         for model in models
     )
     assert taught > stock + 1
+
+
+def test_the_fast_option_gives_nearly_the_same_answers_whatever_the_batch(zero_shot, predictor):
+    fast = Predictor.from_path(zero_shot, fast=True)
+    exact, near = (
+        [row["transformer_probs"][0] for row in one.predict_batch_json(DEMO[:8])]
+        for one in (predictor, fast)
+    )
+    assert near == pytest.approx(exact, abs=0.02) and near != pytest.approx(exact, abs=1e-6)
+    assert fast.predict_json(DEMO[3])["transformer_probs"][0] == pytest.approx(near[3], abs=1e-3)
+
+
+def test_threads_can_share_a_predictor(zero_shot, predictor, empty_cache):
+    records = [record | {"passage": f"{FILLER} {record['passage']}"} for record in DEMO[:12]]
+    with ThreadPoolExecutor(6) as threads:
+        together = list(threads.map(Predictor.from_path(zero_shot).predict_json, records))
+    for record, row in zip(records, together, strict=True):
+        assert row["probs"] == pytest.approx(predictor.predict_json(record)["probs"], abs=1e-3)

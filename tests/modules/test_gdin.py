@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.modules.gdin import Gdin
-from gdin_allennlp.modules.graphs import CrossGraph, cross_edges, normalised
+from gdin_allennlp.modules.graphs import EVENT, SHARED_SLOTS, CrossGraph, normalised
 from gdin_allennlp.modules.node_embedder import embed_nodes
 from gdin_allennlp.modules.plane import Plane
 
@@ -18,6 +18,21 @@ DIM = 6
 SLOTS = ("event", "x", "y", "xIntent", "xEffect", "oEffect", "xAttr")
 INNER = [("event", slot) for slot in SLOTS[1:]]
 INNER += [("x", "xIntent"), ("x", "xEffect"), ("x", "xAttr"), ("y", "oEffect")]
+
+
+def cross_edges(present, entities):
+    """The dense matrix of adjacent events, and of coreferent roles in different events."""
+    batch, events, _ = present.shape
+    is_event = torch.arange(SHARED_SLOTS, device=present.device).repeat(events) == EVENT
+    # Counting only the events that are there lets the chain pass over an absent one.
+    order = present[..., EVENT].cumsum(1).repeat_interleave(SHARED_SLOTS, dim=1)
+    distance = (order[:, :, None] - order[:, None, :]).abs()
+    edges = (distance == 1) & is_event[:, None] & is_event
+    if entities is not None:
+        entity = torch.nn.functional.pad(entities, (1, 0), value=-1).view(batch, -1)
+        same = (entity[:, :, None] == entity[:, None, :]) & (entity[:, :, None] >= 0)
+        edges = edges | (same & (distance > 0))
+    return edges
 
 
 def literal_step(states, edges, matrix):
