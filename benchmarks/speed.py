@@ -1,6 +1,7 @@
-"""Times us beside allennlp-models' `transformer_mc`, with the same encoder, batches and threads.
+"""Times training and the Python API beside the peers, with the same encoder and threads.
 
-On a CPU each system runs in a process of its own, so that its peak memory is its own.
+Ours starts from raw text and an empty cache. On a CPU each measurement has a process of its own,
+so that its peak memory is its own.
 """
 
 import argparse
@@ -8,202 +9,168 @@ import gc
 import json
 import multiprocessing
 import os
-import random
 import resource
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
-from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.common.plugins import import_plugins
-from allennlp.data import DatasetReader, Instance
-from allennlp.predictors import Predictor
-from allennlp.training import TrainerCallback
-from allennlp_models.mc.dataset_readers.transformer_mc import TransformerMCReader
-from more_itertools import chunked
+from allennlp.data import DataLoader, DatasetReader, Vocabulary
+from allennlp.models import Model
+from allennlp.training import Trainer
+from more_itertools import map_reduce
+from transformers import AutoConfig
 
-from benchmarks import MCSCRIPT_TRAIN, ROOT, STORY_CLOZE_DEV, hardware
-from gdin_allennlp.data.word_pieces import WordPieces
-from gdin_allennlp.formats import RecordFile
+from benchmarks import ROOT, hardware, workloads
+from benchmarks.peers import HuggingFace, Peer, TransformerMc
 from gdin_allennlp.models.predictor import ChoicePredictor
-from gdin_allennlp.modules.node_embedder import embed_scene, encode_knowledge
-from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.schema import Json
+from gdin_allennlp.storage.devices import has_bf16
+from gdin_allennlp.storage.files import write_whole
 
-DATA = {"story_cloze": STORY_CLOZE_DEV, "mcscript": MCSCRIPT_TRAIN}
-SYSTEMS = ("peer", "lm", "gdin", "frozen")
-TRAINING_BATCH, PREDICTION_BATCH, WARM_UP_STEPS = 16, 32, 2
-
-
-def as_peer_input(record: Record) -> Json:
-    return {"prefix": record.text, "alternatives": record.choice_texts}
+EPOCHS = 2
+_RECORDS = {"short": 240, "long": 96, "stored": 1200}
+_FEW, _REPEATS = 10, 3
 
 
-@DatasetReader.register("peer")
-class PeerReader(TransformerMCReader):
-    def _read(self, file_path: str) -> Iterator[Instance]:
-        for record in RecordFile(file_path):
-            yield self.text_to_instance("", *as_peer_input(record).values(), record.label)
-
-
-@TrainerCallback.register("stopwatch")
-class Stopwatch(TrainerCallback):
-    def __init__(self, serialization_dir: str) -> None:
-        super().__init__(serialization_dir)
-        self.times: list[float] = []
-
-    def on_batch(self, *args: object, **kwargs: object) -> None:
-        self.times.append(now())
-
-
-def now() -> float:
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
     if torch.cuda.is_available():
         torch.cuda.synchronize()
-    return time.perf_counter()
+    return time.perf_counter() - start
 
 
-def config(system: str, encoder: str, train: Path, amp: bool) -> Params:
-    variant = "lm" if system in ("peer", "lm") else "gdin"
-    params = Params.from_file(ROOT / f"training_config/story_cloze/minilm_{variant}.jsonnet").params
-    builder = params["dataset_reader"]["instance_builder"]
-    builder["model_name"] = params["model"]["embedder"]["model_name"] = encoder
-    if system == "frozen":
-        builder["knowledge_encoder"] = encoder
-    if system == "peer":
-        params["dataset_reader"] = {"type": "peer", "transformer_model_name": encoder}
-        params["model"] = {"type": "transformer_mc", "transformer_model": encoder}
-        params["trainer"]["optimizer"]["type"] = "adamw"
-    params["trainer"].update(num_epochs=1, use_amp=amp, checkpointer=None)
-    params["trainer"]["callbacks"] = [{"type": "stopwatch"}]
-    params.update(train_data_path=str(train), data_loader={"batch_size": TRAINING_BATCH})
-    return Params({key: value for key, value in params.items() if not key.endswith("_seed")})
+def _peak_gigabytes() -> float:
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_allocated() / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def measure(system: str, encoder: str, folder: Path, amp: bool) -> dict[str, float]:
-    """Seconds for each record, and gigabytes."""
-    params = config(system, encoder, folder / "train.jsonl", amp)
-    reader = DatasetReader.from_params(params["dataset_reader"].duplicate())
-    loop = TrainModel.from_params(
-        params, serialization_dir=tempfile.mkdtemp(dir=folder), local_rank=0
+def _ours(config: Json) -> tuple[Any, Any]:
+    reader = DatasetReader.from_params(Params(config["dataset_reader"]).duplicate())
+    model = Model.from_params(Params(config["model"]).duplicate(), vocab=Vocabulary.empty())
+    return reader, model.cuda() if torch.cuda.is_available() else model
+
+
+def _train_ours(config: Json, rows: list[Json], count: int, folder: Path) -> Json:
+    reader, model = _ours(config)
+    reader.text_to_instance(rows[-1])  # Loading is timed with the whole commands.
+    path = str(workloads.write(folder / "train.jsonl", rows[:count]))
+    settings = Params(config).duplicate()
+    settings["trainer"].update(num_epochs=EPOCHS, checkpointer=None, callbacks=[])
+    start = time.perf_counter()
+    loader = DataLoader.from_params(settings["data_loader"], reader=reader, data_path=path)
+    loader.index_with(model.vocab)
+    reading = time.perf_counter() - start
+    trainer = Trainer.from_params(
+        settings["trainer"], model=model, serialization_dir=str(folder), data_loader=loader
     )
-    loop.run()
-    times = loop.trainer._callbacks[0].times[WARM_UP_STEPS - 1 :]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1e3
-    result = {
-        "training": (times[-1] - times[0]) / (len(times) - 1) / TRAINING_BATCH,
-        "memory": (torch.cuda.max_memory_allocated() if torch.cuda.is_available() else peak) / 1e9,
-    }
-    if system == "frozen":
-        return result
-    if system == "gdin":
-        result["graph"] = graph_seconds(loop.model, loop.trainer.data_loader)
-    records, model = list(RecordFile(folder / "predict.jsonl")), loop.model.eval()
-    if system == "peer":
-        predictor = Predictor.by_name("transformer_mc")(model, reader)
-        # The peer gets its whole input sorted by length, which spares it most padding.
-        inputs = [as_peer_input(record) for record in sorted(records, key=length_of(encoder))]
-    else:
-        predictor, inputs = ChoicePredictor(model, reader), [dict(r.fields) for r in records]
-
-    def seconds(batches: list[list[Json]]) -> float:
-        start = now()
-        for batch in batches:
-            predictor.predict_batch_json(batch)
-        return (now() - start) / sum(map(len, batches))
-
-    # Other passages load the models, so that the first pass restores these from raw text.
-    others = list(RecordFile(folder / "warm_up.jsonl"))
-    seconds([[as_peer_input(r) if system == "peer" else dict(r.fields) for r in others]])
-    batches = list(chunked(inputs, PREDICTION_BATCH))
-    raw, cached = seconds(batches), seconds(batches)
-    latency = statistics.median(seconds([[one]]) for one in inputs[:: len(inputs) // 16])
-    return {**result, "raw": raw, "cached": cached, "latency": latency}
+    steps = _seconds(lambda: [trainer._train_epoch(epoch) for epoch in range(EPOCHS)])
+    records = count * EPOCHS
+    return {"training": (reading + steps) / records, "memory": _peak_gigabytes()}
 
 
-def graph_seconds(model: Any, loader: Any) -> float:
-    """GDIN's own part of training, for each record: from the transformer's states to the scene."""
-    times = []
-    for batch in loader:
-        with torch.no_grad():
-            states = model.embedder(**batch["tokens"]["tokens"])
-            knowledge = encode_knowledge(model.embedder, batch["scene"]["knowledge"])
-        scene, start = batch["scene"] | {"knowledge": knowledge.requires_grad_()}, now()
-        nodes = embed_scene(model.embedder, states.requires_grad_(), scene)
-        model.scene_encoder(*nodes).sum().backward()
-        times.append(now() - start)
-    return statistics.mean(times[WARM_UP_STEPS:]) / TRAINING_BATCH
+def _train_peer(make: Callable[[], Peer], config: Json, rows: list[Json], count: int) -> Json:
+    trainer, device = config["trainer"], "cuda" if torch.cuda.is_available() else "cpu"
+    bf16, size = trainer["use_amp"] and has_bf16(device), config["data_loader"]["batch_size"]
+    work = partial(make().train, rows[:count], EPOCHS, size, bf16, trainer.get("no_grad", ()))
+    return {"training": _seconds(work) / (count * EPOCHS), "memory": _peak_gigabytes()}
 
 
-def length_of(encoder: str) -> Callable[[Record], int]:
-    pieces = WordPieces(encoder)
-
-    def length(record: Record) -> int:
-        return max(map(len, pieces.with_choices(record.text, record.choice_texts, "").pieces))
-
-    return length
-
-
-def write_samples(data: str, encoder: str, folder: Path, steps: int) -> None:
-    """Training batches as the `bucket` sampler makes them, and a run of records to predict."""
-    records, draw, length = list(RecordFile(DATA[data])), random.Random(1), length_of(encoder)
-    count = 2 * TRAINING_BATCH * steps
-    to_predict, warm_up, rest = records[:count], records[-8:], records[count + 20 : -30]
-    rest.sort(key=lambda record: length(record) * draw.uniform(0.9, 1.1))
-    batches = draw.sample(list(chunked(rest, TRAINING_BATCH))[:-1], steps + WARM_UP_STEPS)
-    train = [record for batch in batches for record in batch]
-    for name, sample in {"train": train, "predict": to_predict, "warm_up": warm_up}.items():
-        lines = (json.dumps(record.fields) + "\n" for record in sample)
-        (folder / f"{name}.jsonl").write_text("".join(lines))
-    reader = config("gdin", encoder, folder, False)["dataset_reader"]
-    list(DatasetReader.from_params(reader).read(folder / "train.jsonl"))
+def _predict(make: Callable[[], Any], rows: list[Json], count: int) -> Json:
+    """Seconds for each record. No passage is in two measurements."""
+    system = make()
+    predict = system.predict if isinstance(system, Peer) else system.predict_batch_json
+    predict(rows[-_FEW:])
+    figures = {"many": _seconds(partial(predict, rows[:count])) / count}
+    starts = range(count + 30, count + 30 * (_REPEATS + 1), 30)
+    few = sum(_seconds(partial(predict, rows[start : start + _FEW])) for start in starts)
+    figures["few"] = few / (_FEW * _REPEATS)
+    passages = map_reduce(rows[starts.stop : starts.stop + 40], lambda row: row["passage"])
+    again = []
+    for first, *others in passages.values():
+        if others:
+            predict([first])
+            again += [_seconds(partial(predict, [row])) for row in others]
+    return figures | ({"again": sum(again) / len(again)} if again else {})
 
 
-def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    if torch.cuda.is_available():  # CUDA does not survive a fork, and counts its own peak.
-        gc.collect()
-        torch.cuda.reset_peak_memory_stats()
-        return function(*arguments)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(function, *arguments).result()
+def _predictor(config: Json, **options: Any) -> ChoicePredictor:
+    reader, model = _ours(config)
+    return ChoicePredictor(model, reader, **options)
 
 
-def main() -> None:
+def _alone(function: Callable[..., Json], *arguments: Any) -> Json:
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["GDIN_CACHE"] = cache
+        if torch.cuda.is_available():  # CUDA does not survive a fork, and counts its own peak.
+            gc.collect()
+            torch.cuda.reset_peak_memory_stats()
+            return function(*arguments)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            return pool.submit(function, *arguments).result()
+
+
+def measure(config: Json, rows: list[Json], count: int, folder: Path) -> dict[str, Json]:
+    encoder = config["model"]["embedder"]["model_name"]
+    peers: dict[str, Callable[[], Peer]] = {"huggingface": partial(HuggingFace, encoder)}
+    if AutoConfig.from_pretrained(encoder).model_type == "bert":
+        peers["transformer_mc"] = partial(TransformerMc, encoder)
+    figures = {name: _alone(_train_peer, make, config, rows, count) for name, make in peers.items()}
+    figures["ours"] = _alone(_train_ours, config, rows, count, folder)
+    systems: dict[str, Callable[[], Any]] = {**peers, "ours": partial(_predictor, config)}
+    if not torch.cuda.is_available():
+        systems["stock_linears"] = partial(HuggingFace, encoder, our_linears=False)
+        if find_spec("onnxruntime"):
+            systems["fast"] = partial(_predictor, config, fast=True)
+    for name, make in systems.items():
+        figures[name] = figures.get(name, {}) | _alone(_predict, make, rows, count)
+    return figures
+
+
+def _config(name: str, encoder: str | None, has_scenes: bool) -> Json:
+    config = Params.from_file(ROOT / f"training_config/{name}.jsonnet").as_dict(quiet=True)
+    builder = config["dataset_reader"]["instance_builder"]
+    if encoder:
+        builder["model_name"] = config["model"]["embedder"]["model_name"] = encoder
+    if has_scenes:
+        builder["restorer"].pop("knowledge")
+    return config
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--data", nargs="+", default=list(DATA), choices=DATA)
-    parser.add_argument("--steps", type=int, default=8, help="timed training steps")
-    parser.add_argument("--gpu", action="store_true", help="in mixed precision, or not at all")
+    parser.add_argument("--config", default="jsonl/recommended")
+    parser.add_argument("--encoder", help='in place of the config\'s; or "random", a BERT-large')
+    parser.add_argument("--data", nargs="+", default=["short", "long"], choices=_RECORDS)
+    parser.add_argument("--records", type=int, help="how many are timed")
+    parser.add_argument("--gpu", action="store_true", help="do nothing if there is none")
     parser.add_argument("--name", help="write results/speed/NAME.json")
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
     if args.gpu and not torch.cuda.is_available():
         return print("Skipped: there is no GPU.")
     import_plugins()
     figures = {}
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        os.environ["GDIN_CACHE"] = name
+        is_random = args.encoder == "random"
+        encoder = workloads.random_encoder(Path(name, "encoder")) if is_random else args.encoder
         for data in args.data:
-            in_own_process(write_samples, data, args.encoder, folder, args.steps)
-            figures[data] = {
-                system: in_own_process(measure, system, args.encoder, folder, args.gpu)
-                for system in SYSTEMS
-            }
-    for data, systems in figures.items():
-        for system, own in systems.items():
-            whole = {**systems["peer"], "graph": own["training"]}
-            ratios = (f"{k} {v:.4f} ({v / whole[k]:.2f})" for k, v in own.items())
-            print(f"{data:<12}{system:<7}", *ratios)
+            config, count = _config(args.config, encoder, data == "stored"), _RECORDS[data]
+            rows = workloads.WORKLOADS[data]()
+            figures[data] = measure(config, rows, args.records or count, Path(name))
+    result = {"config": args.config, "hardware": hardware(), "figures": figures}
+    print(json.dumps(result, indent=2))
     if args.name:
-        path = ROOT / f"results/speed/{args.name}.json"
-        path.parent.mkdir(exist_ok=True)
-        settings = {"encoder": Path(args.encoder).name, "steps": args.steps, "amp": args.gpu}
-        result = {**settings, "hardware": hardware(), "figures": figures}
-        path.write_text(json.dumps(result, indent=2) + "\n")
+        with write_whole(ROOT / f"results/speed/{args.name}.json") as stream:
+            stream.write(json.dumps(result, indent=2) + "\n")
 
 
 if __name__ == "__main__":

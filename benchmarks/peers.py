@@ -1,0 +1,132 @@
+"""What we are timed beside. As a command, Hugging Face's multiple-choice model answers a file.
+
+Like any script of a user's, it imports neither AllenNLP nor spaCy.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from more_itertools import chunked
+from transformers import (
+    AutoModelForMultipleChoice,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
+
+from gdin_allennlp.storage.devices import speed_up_linears
+
+Row = dict[str, Any]
+
+
+def choice_texts(row: Row) -> list[str]:
+    return [f"{row.get('question', '')} {choice}".strip() for choice in row["choices"]]
+
+
+class Peer:
+    """Batches are of one length. With `our_linears`, it has our layers for AVX-512 too."""
+
+    model: Any
+
+    def __init__(self, encoder: str, our_linears: bool = True) -> None:
+        self._tokenizer = AutoTokenizer.from_pretrained(encoder)
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.model = self._load(encoder).to(self._device).eval()
+        if our_linears:
+            speed_up_linears(self.model)
+
+    def _load(self, encoder: str) -> Any:
+        raise NotImplementedError
+
+    def _scores(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        """Each input is (batch, choices, length). Shape: (batch, choices)"""
+        raise NotImplementedError
+
+    def _batches(self, rows: Sequence[Row], size: int) -> list[tuple[list[int], Any]]:
+        passages = [row["passage"] for row in rows for _ in row["choices"]]
+        choices = [text for row in rows for text in choice_texts(row)]
+        pairs = self._tokenizer(passages, choices, truncation="only_first", max_length=512)
+        count, batches = len(rows[0]["choices"]), []
+        order = sorted(range(len(rows)), key=lambda n: len(pairs["input_ids"][n * count]))
+        for numbers in chunked(order, size):
+            places = [n * count + choice for n in numbers for choice in range(count)]
+            own = {key: [values[place] for place in places] for key, values in pairs.items()}
+            padded = self._tokenizer.pad(own, return_tensors="pt").to(self._device)
+            inputs = {key: values.unflatten(0, (-1, count)) for key, values in padded.items()}
+            batches.append((numbers, inputs))
+        return batches
+
+    @torch.inference_mode()
+    def predict(self, rows: Sequence[Row]) -> list[int]:
+        answers: dict[int, int] = {}
+        for numbers, inputs in self._batches(rows, 8 if self._device.type == "cpu" else 64):
+            answers.update(zip(numbers, self._scores(inputs).argmax(1).tolist(), strict=True))
+        return [answers[number] for number in range(len(rows))]
+
+    def train(
+        self, rows: Sequence[Row], epochs: int, batch_size: int, bf16: bool, frozen: Sequence[str]
+    ) -> None:
+        """`frozen` has parts of the names of weights that stay as they are."""
+        for name, parameter in self.model.named_parameters():
+            parameter.requires_grad = not any(part in name for part in frozen)
+        optimizer = torch.optim.AdamW(self.model.train().parameters(), 1e-5, fused=True)
+        batches = self._batches(rows, batch_size)
+        for _ in range(epochs):
+            for numbers, inputs in random.Random(1).sample(batches, len(batches)):
+                labels = torch.tensor([rows[n]["label"] for n in numbers], device=self._device)
+                with torch.autocast(self._device.type, torch.bfloat16, enabled=bf16):
+                    scores = self._scores(inputs)
+                torch.nn.functional.cross_entropy(scores.float(), labels).backward()
+                torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+                optimizer.step()
+                optimizer.zero_grad()
+
+
+class HuggingFace(Peer):
+    """An NLI encoder scores entailment less contradiction, so that its answers mean something."""
+
+    def _load(self, encoder: str) -> Any:
+        model = AutoModelForMultipleChoice.from_pretrained(encoder, ignore_mismatched_sizes=True)
+        labels = model.config.label2id
+        if "entailment" in labels:
+            rows = AutoModelForSequenceClassification.from_pretrained(encoder).classifier.weight
+            model.classifier.weight.data[0] = (
+                rows[labels["entailment"]] - rows[labels["contradiction"]]
+            )
+        return model
+
+    def _scores(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        return self.model(**inputs).logits
+
+
+class TransformerMc(Peer):
+    """allennlp-models' model, which needs an encoder with BERT's pooler."""
+
+    def _load(self, encoder: str) -> Any:
+        from allennlp.data import Vocabulary
+        from allennlp_models.mc.models.transformer_mc import TransformerMC
+
+        return TransformerMC(Vocabulary(), encoder)
+
+    def _scores(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        tokens = {"token_ids": inputs["input_ids"], "mask": inputs["attention_mask"].bool()}
+        return self.model({"tokens": tokens | {"type_ids": inputs["token_type_ids"]}})["logits"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("encoder")
+    parser.add_argument("source", type=Path, metavar="IN.jsonl")
+    parser.add_argument("output", type=Path, metavar="OUT.jsonl")
+    args = parser.parse_args()
+    rows = [json.loads(line) for line in args.source.read_text().splitlines()]
+    answers = zip(rows, HuggingFace(args.encoder).predict(rows), strict=True)
+    args.output.write_text("".join(json.dumps(r | {"prediction": a}) + "\n" for r, a in answers))
+
+
+if __name__ == "__main__":
+    main()
