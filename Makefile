@@ -18,8 +18,9 @@ test: setup
 	$(BIN)/python -m pytest -q
 
 gpu: setup
-	$(BIN)/python -m pytest -q tests/test_gpu.py
-	$(BIN)/python -m benchmarks.speed --gpu --encoder google-bert/bert-large-uncased --steps 20
+	HF_HUB_OFFLINE=1 $(BIN)/python -m pytest -q tests/test_gpu.py
+	HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.speed --gpu --name gpu \
+	  --config story_cloze/bert_large_gdin --encoder random --data stored
 
 lint: setup
 	$(BIN)/ruff check .

@@ -63,7 +63,7 @@ def _others(rows: list[Json], folder: Path) -> Json:
         "`gdin show` on those scenes": cost(BIN / "gdin", "show", scenes, "-o", folder / "a.html"),
         "`allennlp predict` with the stock classifier": cost(
             *(BIN / "allennlp", "predict", folder / "classifier/model.tar.gz", texts),
-            *("--batch-size", 32, "--silent"),
+            *("--batch-size", 32, "--silent", "--output-file", folder / "classes.jsonl"),
         ),
     }
 

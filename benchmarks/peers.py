@@ -18,7 +18,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from gdin_allennlp.storage.devices import speed_up_linears
+from gdin_allennlp.storage.linears import speed_up_linears
 
 Row = dict[str, Any]
 

@@ -13,6 +13,7 @@ from more_itertools import map_reduce
 
 from benchmarks import ROOT, hardware
 from gdin_allennlp.schema import Json
+from gdin_allennlp.storage.devices import CPU, default_device
 from gdin_allennlp.storage.files import read_lines, write_whole
 
 RUNS = Path("runs/study")
@@ -58,7 +59,7 @@ def predict(archive: Path, file: str, output: Path, *options: object) -> None:
     """Without scenes, and on a GPU if there is one."""
     run_allennlp(
         *("predict", archive, file, "--output-file", output, "--silent"),
-        *("--batch-size", 64, "--cuda-device", 0 if torch.cuda.is_available() else -1),
+        *("--batch-size", 64, "--cuda-device", -1 if default_device() == CPU else 0),
         *("--predictor-args", '{"keep_scenes": false}', *options),
     )
 

@@ -32,7 +32,7 @@ from benchmarks import ROOT, hardware, workloads
 from benchmarks.peers import HuggingFace, Peer, TransformerMc
 from gdin_allennlp.models.predictor import ChoicePredictor
 from gdin_allennlp.schema import Json
-from gdin_allennlp.storage.devices import has_bf16
+from gdin_allennlp.storage.devices import default_device, has_bf16
 from gdin_allennlp.storage.files import write_whole
 
 EPOCHS = 2
@@ -79,7 +79,7 @@ def _train_ours(config: Json, rows: list[Json], count: int, folder: Path) -> Jso
 
 
 def _train_peer(make: Callable[[], Peer], config: Json, rows: list[Json], count: int) -> Json:
-    trainer, device = config["trainer"], "cuda" if torch.cuda.is_available() else "cpu"
+    trainer, device = config["trainer"], default_device()
     bf16, size = trainer["use_amp"] and has_bf16(device), config["data_loader"]["batch_size"]
     work = partial(make().train, rows[:count], EPOCHS, size, bf16, trainer.get("no_grad", ()))
     return {"training": _seconds(work) / (count * EPOCHS), "memory": _peak_gigabytes()}

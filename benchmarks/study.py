@@ -1,6 +1,6 @@
-"""Makes each run of the study that results/ lacks, then the tables and plot of docs/results.md.
+"""Runs the papers' systems with small encoders, and then makes the tables of docs/results.md.
 
-It can be stopped at any time, and goes on where it was.
+It makes the runs that results/ lacks, so it can be stopped and started again.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import re
 import sys
+from collections.abc import Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import torch
 from benchmarks import COSMOSQA_DEV, DATA, MCSCRIPT_TRAIN, STORY_CLOZE_DEV, STORY_CLOZE_TEST, tables
 from benchmarks.run import RUNS, Run, execute
 from gdin_allennlp.commands import restore
+from gdin_allennlp.schema import Json
 
 SOURCES = {
     "story_cloze_dev": STORY_CLOZE_DEV,
@@ -104,13 +106,9 @@ def _work(run: Run, overrides: dict, jobs: int) -> None:
     execute(run, overrides, jobs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only the runs whose name has this")
-    parser.add_argument("--jobs", type=int, default=1, help="how many runs go at once")
-    parser.add_argument("--overrides", default="{}", help="for every run, as for `allennlp train`")
-    args = parser.parse_args()
-    todo = [run for run in ALL if re.search(args.pattern, run.key) and not run.result.exists()]
+def execute_all(runs: Sequence[Run], overrides: Json, jobs: int = 1) -> None:
+    """Those that have no result yet, each in a process of its own."""
+    todo = [run for run in runs if not run.result.exists()]
     spawn, running, failed = multiprocessing.get_context("spawn"), dict[Any, Any](), []
     for name, source in SOURCES.items():
         if not Path(scenes(name)).exists() and any(scenes(name) in repr(run) for run in todo):
@@ -118,9 +116,9 @@ def main() -> None:
             process.start()
             process.join()
     while todo or running:
-        while todo and len(running) < args.jobs:
+        while todo and len(running) < jobs:
             run = todo.pop(0)
-            process = spawn.Process(target=_work, args=(run, json.loads(args.overrides), args.jobs))
+            process = spawn.Process(target=_work, args=(run, overrides, jobs))
             process.start()
             running[process.sentinel] = (process, run)
         for sentinel in wait(list(running)):
@@ -128,9 +126,21 @@ def main() -> None:
             process.join()
             failed += [f"{RUNS / run.key}.log"] * bool(process.exitcode)
             print(run.key, "failed" if process.exitcode else "is done", flush=True)
-    tables.main()
     if failed:
         sys.exit(f"Some runs failed. See {', '.join(failed)}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="only the runs whose name has this")
+    parser.add_argument("--jobs", type=int, default=1, help="how many runs go at once")
+    parser.add_argument("--overrides", default="{}", help="for every run, as for `allennlp train`")
+    args = parser.parse_args()
+    runs = [run for run in ALL if re.search(args.pattern, run.key)]
+    try:
+        execute_all(runs, json.loads(args.overrides), args.jobs)
+    finally:
+        tables.main()
 
 
 if __name__ == "__main__":

@@ -1,40 +1,20 @@
 """Writes the tables and the plot of the README and the docs from results/."""
 
-import json
 import re
 from statistics import mean
 
-from benchmarks import ROOT, gains, headline_tables
+from benchmarks import ROOT, gains, headline_tables, paper_tables, speed_tables
 from benchmarks.reporting import cost, markdown, runs
 from gdin_allennlp.schema import Json
 
 PAGES = [ROOT / name for name in ("README.md", "docs/results.md", "docs/performance.md")]
 # For each data set its splits, and for each system its name in results/ and the paper's figures.
 SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
-    "story_cloze": (
-        {"test": "test"},
-        [
-            ("GPT", "gpt_lm", "86.5"),
-            ("GPT + GDIN", "gpt_gdin", "88.3"),
-            ("BERT-large", "bert_large_lm", "89.2"),
-            ("BERT-large + Flat", "bert_large_flat", "90.2"),
-            ("BERT-large + Plane", "bert_large_plane", "90.9"),
-            ("BERT-large + GDIN", "bert_large_gdin", "91.9"),
-            ("The same, 1 loop", "bert_large_gdin_loops_1", "90.8"),
-            ("The same, 3 loops", "bert_large_gdin_loops_3", "91.4"),
-            ("The same, 4 loops", "bert_large_gdin_loops_4", "91.0"),
-            ("The same, 5 loops", "bert_large_gdin_loops_5", "90.9"),
-        ],
-    ),
     "cosmosqa": (
         {"heldout": "on a tenth of dev"},
         [
             ("MiniLM", "minilm_lm", ""),
             ("MiniLM + GDIN", "minilm_gdin", ""),
-            ("RoBERTa-large", "roberta_large_lm", "80.6"),
-            ("RoBERTa-large + GDIN", "roberta_large_gdin", "82.5"),
-            ("ALBERT-xxlarge", "albert_xxlarge_lm", "82.3"),
-            ("ALBERT-xxlarge + GDIN", "albert_xxlarge_gdin", "84.5"),
         ],
     ),
     "mcscript": (
@@ -60,14 +40,6 @@ SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
         ],
     ),
 }
-NAMES = {"story_cloze": "Story Cloze", "mcscript": "MCScript"}
-SPEEDS = [
-    ("Training, records a second", "training", ("lm", "gdin", "frozen"), lambda s: f"{1 / s:.1f}"),
-    ("Training, peak GB", "memory", ("lm", "gdin", "frozen"), lambda gb: f"{gb:.1f}"),
-    ("Predicting, records a second", "cached", ("lm", "gdin"), lambda s: f"{1 / s:.0f}"),
-    ("The same from raw text", "raw", ("gdin",), lambda s: f"{1 / s:.0f}"),
-    ("One record, milliseconds", "latency", ("lm", "gdin"), lambda s: f"{1000 * s:.0f}"),
-]
 
 
 def _figure(figures: list[Json]) -> str:
@@ -94,40 +66,12 @@ def systems_table(data: str) -> str:
     return markdown(["System", "Config", "The paper's", *ours, "Seeds", "Training"], rows)
 
 
-def speed_table(result: Json) -> str:
-    rows, shares = [], []
-    for data, figures in result["figures"].items():
-        for work, key, systems, show in SPEEDS:
-            peer = figures["peer"][key]
-            ours = {
-                s: f"{show(figures[s][key])} (**{figures[s][key] / peer:.2f}**)" for s in systems
-            }
-            rows.append(
-                [
-                    NAMES[data],
-                    work,
-                    show(peer),
-                    *(ours.get(s, "") for s in ("lm", "gdin", "frozen")),
-                ]
-            )
-        shares.append(
-            f"{figures['gdin']['graph'] / figures['gdin']['training']:.1%} on {NAMES[data]}"
-        )
-    precision = "mixed precision" if result["amp"] else "fp32"
-    return (
-        f"{result['encoder']} on {result['hardware']}, {result['steps']} steps in {precision}:\n\n"
-        + markdown(["Data", "Work", "Peer", "No scene", "GDIN", "Frozen"], rows)
-        + f"\nOf GDIN's training step, the nodes and the graph take {' and '.join(shares)}.\n"
-    )
-
-
-def speed_tables(_: str) -> str:
-    paths = sorted((ROOT / "results/speed").glob("*.json"))
-    return "\n".join(speed_table(json.loads(path.read_text())) for path in paths)
-
-
 _TABLES = {
-    "speed": speed_tables,
+    **dict.fromkeys(["speed_recommended", "speed_gdin"], speed_tables.api),
+    "predicting": speed_tables.predicting,
+    "other_commands": speed_tables.other_commands,
+    "long_passages": speed_tables.long_passages,
+    "paper": paper_tables.table,
     "controls": gains.controls_table,
     "headline": headline_tables.headline,
     "parts": headline_tables.parts,

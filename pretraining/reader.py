@@ -44,7 +44,7 @@ def stock_model() -> Any:
 
 
 def scores_of(model: Any, fields: Sequence[PackedField]) -> Sequence[Tensor]:
-    with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16("cpu")):
+    with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16()):
         scores = model.scorer(read_packed(model.embedder.transformer_model, pack_fields(fields)))
     return scores[:, 0].float().split([len(field.windows[0].choices) for field in fields])
 

@@ -52,7 +52,7 @@ def test_it_trains_there_unasked_and_predicts_as_on_the_cpu(config, tmp_path, pr
 
     with (
         mock.patch.object(MultipleChoice, "_choose", spy),
-        mock.patch("torch.cuda.is_bf16_supported", return_value=precision == torch.bfloat16),
+        mock.patch("gdin_allennlp.storage.devices.has_bf16", lambda _: precision == torch.bfloat16),
     ):
         archive = train(config, tmp_path / "run")
     assert seen == {("cuda", precision)}
@@ -66,9 +66,9 @@ def test_it_trains_there_unasked_and_predicts_as_on_the_cpu(config, tmp_path, pr
     assert json.loads((tmp_path / "m").read_text())["accuracy"] == pytest.approx(right / 6)
 
 
-@pytest.mark.parametrize("start_method", ["fork", "spawn"])
-def test_loader_workers_restore_scenes_for_it(config, tmp_path, empty_cache, start_method):
-    config["data_loader"].update(num_workers=2, start_method=start_method)
+@pytest.mark.parametrize("start", [{}, {"start_method": "fork"}])
+def test_loader_workers_restore_scenes_for_it(config, tmp_path, empty_cache, start):
+    config["data_loader"].update(num_workers=2, **start)
     config["dataset_reader"]["instance_builder"]["knowledge_encoder"] = config["model"]["embedder"][
         "model_name"
     ]
@@ -78,6 +78,7 @@ def test_loader_workers_restore_scenes_for_it(config, tmp_path, empty_cache, sta
 def test_best_learns_its_knowledge_there_and_predicts_as_on_the_cpu(encoder, tmp_path):
     config = small_config(encoder, "jsonl/minilm_best")
     config["model"]["matcher"]["dim"] = 32
+    config["dataset_reader"]["instance_builder"]["max_length"] = 120  # So that it reads windows.
     config["trainer"].update(cuda_device=0, use_amp=True)
     archive = train(config, tmp_path / "run")
     on_gpu = predict(archive, STORIES, tmp_path / "gpu", "--cuda-device", 0, "--batch-size", 4)

@@ -28,6 +28,7 @@ class _PatchingLoader(SourceFileLoader):
 
     def _exec_patched(self, module: ModuleType) -> None:
         from gdin_allennlp.compat import (  # noqa: F401
+            cards,
             command_files,
             libraries,
             patching,

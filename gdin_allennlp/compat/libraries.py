@@ -141,6 +141,18 @@ def mixed_precision(module: ModuleType) -> Iterator[None]:
     vars(module)["amp"] = SimpleNamespace(autocast=autocast, GradScaler=scaler)
 
 
+@patches("allennlp.nn.util")
+def tiny_bf16(module: ModuleType) -> Iterator[None]:
+    """AllenNLP's masked means and softmaxes refuse bf16, which has the range of fp32."""
+    yield
+    tiny = module.tiny_value_of_dtype
+
+    def tiny_value_of_dtype(dtype: torch.dtype) -> float:
+        return tiny(torch.float if dtype == torch.bfloat16 else dtype)
+
+    vars(module)["tiny_value_of_dtype"] = tiny_value_of_dtype
+
+
 @patches("allennlp_models.rc.tools.narrativeqa")
 def rouge_import(module: ModuleType) -> Iterator[None]:
     """Every command imports this module. It downloads NLTK data, and needs `pkg_resources`."""

@@ -7,7 +7,7 @@ from typing import Any, Optional
 
 import torch
 from more_itertools import chunked, map_reduce
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers import AddedToken, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.knowledge.grammar import standard_form
@@ -15,8 +15,9 @@ from gdin_allennlp.knowledge.source import KnowledgeSource, Query, RankingSource
 from gdin_allennlp.schema import Answer
 from gdin_allennlp.storage import archive
 from gdin_allennlp.storage.cache import digest
-from gdin_allennlp.storage.devices import for_inference
+from gdin_allennlp.storage.devices import placed
 from gdin_allennlp.storage.hub import Checkpoint
+from gdin_allennlp.storage.linears import speed_up_linears
 from gdin_allennlp.storage.pins import pinned
 
 PUBLISHED_PROMPT = "{head} {relation} [GEN]"
@@ -28,6 +29,12 @@ def load_generator(checkpoint: Checkpoint, **config: Any) -> tuple[Any, Any]:
     has_encoder = checkpoint.config().is_encoder_decoder
     auto = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
     return checkpoint.tokenizer(), checkpoint.model(auto, **config)
+
+
+def strip_around_added_tokens(tokenizer: Any) -> None:
+    """AI2 trained under transformers 3, which gave no piece to the spaces around a relation."""
+    added = [token for token in tokenizer.added_tokens_decoder.values() if not token.special]
+    tokenizer.add_tokens([AddedToken(token.content, lstrip=True, rstrip=True) for token in added])
 
 
 def check_prompt(prompt: str) -> str:
@@ -87,12 +94,16 @@ class Comet(RankingSource):
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         tokenizer, model = load_generator(self._checkpoint)
-        return tokenizer, for_inference(model)
+        if not hasattr(model.config, "comet"):  # One that was trained here is as it was trained.
+            strip_around_added_tokens(tokenizer)
+        speed_up_linears(model)
+        return tokenizer, model.eval()
 
     def weighted_answers(self, queries: Sequence[Query], count: int) -> list[list[Answer]]:
         if not queries:
             return []
         tokenizer, model = self._parts
+        model = placed(model, self._checkpoint.device)
         saved = getattr(model.config, "comet", {})
         if saved and (unknown := {query.relation for query in queries} - set(saved["relations"])):
             raise SettingsError(f"This COMET was not trained on {', '.join(sorted(unknown))}.")

@@ -12,8 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
 from gdin_allennlp.storage.cache import Cache, digest
-from gdin_allennlp.storage.devices import for_inference
+from gdin_allennlp.storage.devices import placed
 from gdin_allennlp.storage.hub import Checkpoint
+from gdin_allennlp.storage.linears import speed_up_linears
 
 _MAX_WORD_PIECES = 64
 _TEXTS_IN_A_CACHE_ENTRY = 4096
@@ -32,11 +33,13 @@ class SentenceEmbedder:
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         tokenizer = self._checkpoint.tokenizer(split_special_tokens=True)
-        return tokenizer, for_inference(self._checkpoint.model())
+        model = self._checkpoint.model().eval()
+        speed_up_linears(model)
+        return tokenizer, model
 
     @property
     def model(self) -> Any:
-        return self._parts[1]
+        return placed(self._parts[1], self._checkpoint.device)
 
     @cached_property
     def dim(self) -> int:
@@ -63,9 +66,9 @@ class SentenceEmbedder:
 
     def pool(self, pieces: Sequence[list[int]]) -> torch.Tensor:
         """One batch's means, on the model's device and with gradients. Shape: (texts, dim)"""
-        rows = [torch.tensor(row or [0]) for row in pieces]
-        ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(self.model.device)
-        states = self.model(ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
+        rows, model = [torch.tensor(row or [0]) for row in pieces], self.model
+        ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(model.device)
+        states = model(ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
         return masked_mean(states, ids[..., None] >= 0, 1)
 
     def embed_once(self, texts: Sequence[str], what: str) -> torch.Tensor:

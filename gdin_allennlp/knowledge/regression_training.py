@@ -98,7 +98,7 @@ def _fit(
         for _ in range(recipe.epochs):
             batches = (lengths + 3 * torch.rand(len(pieces))).argsort().split(_BATCH_SIZE)
             for rows in (batches[n] for n in torch.randperm(len(batches))):
-                with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16("cpu")):
+                with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16()):
                     means = encoder.pool([pieces[row] for row in rows])
                 # Shape: (batch, relations, dim)
                 predicted = (normalize(means.float()) @ head[:, :-1]).transpose(0, 1) + head[:, -1]

@@ -29,7 +29,7 @@ from gdin_allennlp.modules.pretrained_reader import add_changes
 from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
 from gdin_allennlp.modules.windowed_reading import read_in_windows
 from gdin_allennlp.storage import pins
-from gdin_allennlp.storage.devices import speed_up_linears
+from gdin_allennlp.storage.linears import speed_up_linears
 
 
 @Model.register("match_mc", constructor="with_matcher")

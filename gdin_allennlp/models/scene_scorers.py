@@ -76,7 +76,7 @@ def _with_sparse_lookups(embedder: Any, pieces: Tensor, mask: Tensor) -> Tensor:
     A sparse one adds into the passages' dense one, so the optimizer sees no difference.
     """
     table = embedder.transformer_model.get_input_embeddings()
-    table.sparse = embedder.training and not pieces.is_cuda
+    table.sparse = embedder.training and pieces.device.type == "cpu"
     try:
         return embedder(pieces, mask)
     finally:

@@ -50,7 +50,8 @@ def encode_knowledge(transformer: Transformer, sentences: Sentences) -> Tensor:
     """Each sentence's own sequence vector. Shape: (sentences, dim)"""
     pieces, mask = sentences["token_ids"], sentences["mask"]
     # On a GPU, padding costs less than another call.
-    groups = [[len(pieces), pieces.size(1)]] if pieces.is_cuda else sentences["groups"]
+    all_at_once = [[len(pieces), pieces.size(1)]]
+    groups = sentences["groups"] if pieces.device.type == "cpu" else all_at_once
     vectors, start = [], 0
     for end, length in groups:
         states = transformer(pieces[start:end, :length], mask[start:end, :length])

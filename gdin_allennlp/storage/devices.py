@@ -1,48 +1,106 @@
-"""Where a model runs, and linear layers that use all of a CPU's vector width."""
+"""Which device a run has, and in which precision it can train there."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+from weakref import WeakSet
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-_ROWS_THAT_PAY = 48
+from gdin_allennlp.errors import first_line
+
+logger = logging.getLogger(__name__)
+
+CPU = torch.device("cpu")
+_OVERFLOW_IN_FP16 = ("t5", "mt5", "umt5", "longt5")
+
+_device: ContextVar[torch.device | None] = ContextVar("device", default=None)
+_on_a_card: WeakSet[nn.Module] = WeakSet()
 
 
-def has_bf16(device: str) -> bool:
+@contextmanager
+def running_on(device: torch.device) -> Iterator[None]:
+    """The knowledge models that are built in this block run on that device."""
+    token = _device.set(device)
+    try:
+        yield
+    finally:
+        _device.reset(token)
+
+
+def run_device() -> torch.device | None:
+    return _device.get()
+
+
+@cache
+def cuda_fault() -> str | None:
+    """Why the cards that torch counts cannot be used, with the command that mends it."""
+    if not torch.cuda.device_count():
+        return None
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        cause = first_line(error)
+        if "driver" not in cause.lower() and "kernel image" not in cause:
+            return f"torch cannot use the GPU ({cause})."
+        # A build runs on any driver of its major version, and that for 12.6 has the older cards.
+        build = "cu118" if "found version 11" in cause else "cu126"
+        if "kernel image" in cause and str(torch.version.cuda) < "12.8":
+            build = "cu130"
+        return (
+            f"This torch cannot use the GPU ({cause}). To mend that, run: pip install "
+            f"--force-reinstall torch --index-url https://download.pytorch.org/whl/{build}"
+        )
+    return None
+
+
+@cache
+def default_device() -> torch.device:
+    """For a run that names none: the first card, if it works."""
+    if fault := cuda_fault():
+        logger.warning("Going on with the CPU. %s", fault)
+    return torch.device("cuda", 0) if torch.cuda.device_count() and not fault else CPU
+
+
+def placed(model: Any, device: torch.device | None) -> Any:
+    """A knowledge model on its device, to which it comes back after `free_cards`."""
+    if torch.cuda._is_in_bad_fork() and device != CPU:
+        _warn_of_a_fork()
+        device = CPU
+    device = device or default_device()
+    if device != CPU and model not in _on_a_card:
+        _on_a_card.add(model.to(device))
+    return model
+
+
+@cache
+def _warn_of_a_fork() -> None:
+    logger.warning('A forked process cannot use the GPU. Set "start_method" to "spawn".')
+
+
+def free_cards() -> None:
+    """Moves the knowledge models to the CPU, so that training has all of the card's memory."""
+    for model in list(_on_a_card):
+        _on_a_card.remove(model.to(CPU))
+    torch.cuda.empty_cache()
+
+
+def has_bf16(device: torch.device = CPU) -> bool:
     """Elsewhere bf16 is emulated, and slower than fp32."""
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def speed_up_linears(model: nn.Module) -> None:
-    """Where the CPU has AVX-512. The parameters stay as they are."""
-    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if has_avx512 and torch.backends.mkldnn.is_available():
-        for module in model.modules():
-            if type(module) is nn.Linear:
-                module.__class__ = _LinearByConvolution
-
-
-def for_inference(model: nn.Module) -> nn.Module:
-    """On the GPU if there is one."""
-    # A forked loader worker cannot use CUDA once its parent has.
-    if torch.cuda.is_available() and not torch.cuda._is_in_bad_fork():
-        return model.cuda().eval()
-    speed_up_linears(model)
-    return model.eval()
-
-
-class _LinearByConvolution(nn.Linear):
-    """The same fp32 product, as a 1 × 1 convolution.
-
-    torch gives convolutions to oneDNN and matrix products to MKL, which on AMD processors leaves
-    AVX-512 unused and takes twice as long.
-    """
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.numel() // self.in_features
-        if inputs.device.type != "cpu" or rows < _ROWS_THAT_PAY or torch.is_autocast_enabled("cpu"):
-            return super().forward(inputs)
-        image = inputs.reshape(1, 1, rows, self.in_features).permute(0, 3, 1, 2)
-        # A dilation changes no such kernel, but without one a single thread does not get oneDNN.
-        outputs = nn.functional.conv2d(image, self.weight[:, :, None, None], self.bias, dilation=2)
-        return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], self.out_features)
+def safe_half_precision(model: nn.Module, device: torch.device) -> torch.dtype | None:
+    """The type to train in under autocast, or None if only full precision is safe or pays."""
+    # Whatever type autocast is given, cuDNN's recurrent layers get fp16, which needs a scaler.
+    has_cudnn = device != CPU and any(isinstance(part, nn.RNNBase) for part in model.modules())
+    if has_bf16(device) and not has_cudnn:
+        return torch.bfloat16
+    kinds = {getattr(getattr(part, "config", None), "model_type", "") for part in model.modules()}
+    return torch.float16 if device != CPU and kinds.isdisjoint(_OVERFLOW_IN_FP16) else None

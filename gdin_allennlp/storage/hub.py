@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from transformers.utils import logging as transformers_logging
 
 from gdin_allennlp.errors import MissingResourceError, first_line
 from gdin_allennlp.storage.cache import digest_files
+from gdin_allennlp.storage.devices import run_device
 
 # A checkpoint's own head is always left over, and the pooler is never used.
 _A_WEIGHT_IS_LOST = re.compile(r"(?m)^(?!pooler\.)\S+ *\|[^|\n]*(MISSING|MISMATCH)")
@@ -42,10 +43,14 @@ def quiet_loading() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A folder, or a name on the hub with a revision. With none, the latest is loaded."""
+    """A folder, or a name on the hub with a revision. With none, the latest is loaded.
+
+    `device` is that of the run that named it, or None outside a run.
+    """
 
     name: str
     revision: str | None = None
+    device: torch.device | None = field(default_factory=run_device, compare=False)
 
     @property
     def is_local(self) -> bool:

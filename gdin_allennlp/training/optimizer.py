@@ -32,5 +32,10 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
     def step(self, closure: Any = None) -> Any:
         if self._group_grad_norm is not None:
             for group in self.param_groups:
-                torch.nn.utils.clip_grad_norm_(group["params"], self._group_grad_norm)
+                gradients = [p.grad for p in group["params"] if p.grad is not None]
+                norm = torch.nn.utils.get_total_norm(gradients)
+                # In fp16, the scaler leaves it to a fused optimizer to divide by its scale.
+                if (scale := getattr(self, "grad_scale", None)) is not None:
+                    norm = norm / scale
+                torch.nn.utils.clip_grads_with_norm_(group["params"], self._group_grad_norm, norm)
         return super().step(closure)

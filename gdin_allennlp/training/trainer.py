@@ -9,12 +9,14 @@ from typing import Any
 
 import torch
 from allennlp.common import Params
+from allennlp.common.util import int_to_device
+from allennlp.models import Model
 from allennlp.training import GradientDescentTrainer, Trainer
 
 from gdin_allennlp.compat.patching import lend
 from gdin_allennlp.errors import InputError
 from gdin_allennlp.models.choice_model import ChoiceModel
-from gdin_allennlp.storage.devices import has_bf16
+from gdin_allennlp.storage.devices import default_device, safe_half_precision
 from gdin_allennlp.training.checkpointer import save_whole
 
 
@@ -22,14 +24,17 @@ from gdin_allennlp.training.checkpointer import save_whole
 class FineTuningTrainer(GradientDescentTrainer):
     """Takes the settings of `gradient_descent`.
 
-    `use_amp` means bf16 on a GPU or CPU that has it, fp16 on other GPUs and nothing on other CPUs.
+    `use_amp` means the half precision that is safe for the model on its device, if there is one.
     With a multiple-choice model, several processes lose no record when their shards are uneven.
     """
 
-    def __init__(self, *args: Any, use_amp: bool = False, **kwargs: Any) -> None:
-        on_gpu = kwargs.get("cuda_device", -1) not in (-1, None, torch.device("cpu"))
-        self._uses_bf16 = use_amp and has_bf16("cuda" if on_gpu else "cpu")
-        super().__init__(*args, use_amp=use_amp and on_gpu and not self._uses_bf16, **kwargs)
+    def __init__(self, model: Model, *args: Any, use_amp: bool = False, **kwargs: Any) -> None:
+        asked = kwargs.get("cuda_device")
+        device = default_device() if asked is None else int_to_device(asked)
+        precision = safe_half_precision(model, device) if use_amp else None
+        self._uses_bf16 = precision == torch.bfloat16
+        kwargs.update(cuda_device=device, use_amp=precision == torch.float16)
+        super().__init__(model, *args, **kwargs)
 
     @classmethod
     def from_params(cls, params: Params, **extras: Any) -> Trainer:
@@ -48,12 +53,6 @@ class FineTuningTrainer(GradientDescentTrainer):
             return super().batch_outputs(batch, for_training)
         with torch.autocast(self.cuda_device.type, torch.bfloat16):
             return super().batch_outputs(batch, for_training)
-
-    def rescale_gradients(self) -> float | None:
-        """An optimizer that clips its own groups must see gradients without fp16's scaling."""
-        if self._scaler is not None and isinstance(self._grad_norm, bool):
-            self._scaler.unscale_(self.optimizer)
-        return super().rescale_gradients()
 
     @property
     def _is_sharded(self) -> bool:

@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from gdin_allennlp.errors import MissingResourceError, SettingsError
 from gdin_allennlp.knowledge import Comet, Query
-from gdin_allennlp.knowledge.comet import PUBLISHED_PROMPT, write_prompt
+from gdin_allennlp.knowledge.comet import PUBLISHED_PROMPT, strip_around_added_tokens, write_prompt
 from gdin_allennlp.knowledge.triples import read_triples
 from tests.support import CONFIGS, KNOWLEDGE, STORIES, predict, small_config, train
 
@@ -117,3 +117,15 @@ def test_a_prompt_needs_both_parts():
 def test_a_comet_that_cannot_be_loaded_is_an_error(tmp_path):
     with pytest.raises(MissingResourceError, match="cannot be loaded"):
         Comet(str(tmp_path)).answer(QUERIES)
+
+
+def test_the_spaces_around_a_relation_get_no_piece_as_under_transformers_3(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained("FacebookAI/roberta-base")  # BART has the same.
+    tokenizer.add_tokens(["xWant"])
+    tokenizer.save_pretrained(tmp_path)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    strip_around_added_tokens(tokenizer)
+    # That release split a text at its added tokens, and stripped each part.
+    parts = ("PersonX naps", "xWant", "[GEN]")
+    *expected, whole = tokenizer([*parts, " ".join(parts)], add_special_tokens=False)["input_ids"]
+    assert whole == [piece for part in expected for piece in part] and len(tokenizer) == 50_266

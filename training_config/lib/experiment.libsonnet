@@ -17,6 +17,7 @@ function(
   then sources.atomic_relations
   else ['xIntent', 'xEffect', 'oEffect', 'xAttr'],
   start_from=null,
+  mixed_precision=variant == 'best',
 )
   local restorer = { knowledge: knowledge, relations: relations };
   local graph = { type: 'scene_graph', restorer: restorer };
@@ -47,7 +48,6 @@ function(
     dataset_reader+: { heldout_share: null },
     trainer+: {
       type: 'calibrating',
-      use_amp: true,
       no_grad: ['word_embeddings'],
       // The scene's part learns much faster than the transformer, and each is clipped on its own.
       optimizer+: {
@@ -77,7 +77,11 @@ function(
     } + variants[variant].model,
     // Story Cloze's stories are of about one length as they are.
     data_loader+: { type: if data == 'story_cloze' then 'multiprocess' else 'bucketed' },
-    trainer+: { validation_metric: '+merit', callbacks+: [{ type: 'chance_warning' }] },
+    trainer+: {
+      use_amp: mixed_precision,
+      validation_metric: '+merit',
+      callbacks+: [{ type: 'chance_warning' }],
+    },
   }
   + (if variant == 'best' then best else {})
   + (if data == 'jsonl' then { type: 'hold_out' } else {})

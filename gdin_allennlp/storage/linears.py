@@ -1,0 +1,32 @@
+"""Linear layers that use all of a CPU's vector width."""
+
+import torch
+from torch import Tensor, nn
+
+_ROWS_THAT_PAY = 48
+
+
+def speed_up_linears(model: nn.Module) -> None:
+    """Where the CPU has AVX-512. The parameters stay as they are."""
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if has_avx512 and torch.backends.mkldnn.is_available():
+        for module in model.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = _LinearByConvolution
+
+
+class _LinearByConvolution(nn.Linear):
+    """The same fp32 product, as a 1 × 1 convolution.
+
+    torch gives convolutions to oneDNN and matrix products to MKL, which on AMD processors leaves
+    AVX-512 unused and takes twice as long.
+    """
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.numel() // self.in_features
+        if inputs.device.type != "cpu" or rows < _ROWS_THAT_PAY or torch.is_autocast_enabled("cpu"):
+            return super().forward(inputs)
+        image = inputs.reshape(1, 1, rows, self.in_features).permute(0, 3, 1, 2)
+        # A dilation changes no such kernel, but without one a single thread does not get oneDNN.
+        outputs = nn.functional.conv2d(image, self.weight[:, :, None, None], self.bias, dilation=2)
+        return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], self.out_features)
