@@ -1,7 +1,8 @@
-// AllenNLP's own `basic_classifier` and reader. The three parts named `scene` make it read scenes.
+// AllenNLP's own `basic_classifier`, on a table or JSONL with a text and a label.
+// The three parts named `scene` make it read scenes.
 function(encoder='sentence-transformers/all-MiniLM-L6-v2', dim=384, knowledge={ type: 'retrieval' }) {
   dataset_reader: {
-    type: 'text_classification_json',
+    type: 'labelled_texts',
     tokenizer: { type: 'scene', model_name: encoder, restorer: { knowledge: knowledge } },
     token_indexers: { tokens: { type: 'scene', model_name: encoder } },
   },

@@ -8,6 +8,7 @@ from gdin_allennlp.compat import hook
 
 TYPE_CHECKING = False  # Even `typing` takes time to import.
 if TYPE_CHECKING:
+    from gdin_allennlp.data.collator import SceneCollator
     from gdin_allennlp.data.instance_builders import SceneGraphBuilder
     from gdin_allennlp.data.scene_graph import SceneGraph, SceneGraphField
     from gdin_allennlp.errors import GdinError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from gdin_allennlp.modules.gdin import Gdin
     from gdin_allennlp.modules.node_embedder import embed_scene
     from gdin_allennlp.modules.plane import Plane
+    from gdin_allennlp.modules.scene_model import SceneModel, SceneOutput
     from gdin_allennlp.scenes import CoreferenceResolver, Person, SceneRestorer
     from gdin_allennlp.schema import Event, Mention, Scene
 
@@ -31,9 +33,12 @@ __all__ = [
     "Plane",
     "Query",
     "Scene",
+    "SceneCollator",
     "SceneGraph",
     "SceneGraphBuilder",
     "SceneGraphField",
+    "SceneModel",
+    "SceneOutput",
     "SceneRestorer",
     "embed_scene",
 ]
@@ -47,6 +52,8 @@ _MODULES = {
     "modules.node_embedder": "embed_scene",
     "data.instance_builders": "SceneGraphBuilder",
     "data.scene_graph": "SceneGraph SceneGraphField",
+    "data.collator": "SceneCollator",
+    "modules.scene_model": "SceneModel SceneOutput",
     "models.predictor": "ChoicePredictor",
 }
 

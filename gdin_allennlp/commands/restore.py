@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from tqdm import tqdm
-
 from gdin_allennlp.commands.settings import load_restorer
 from gdin_allennlp.formats.record_file import open_records
 from gdin_allennlp.schema import Record
 from gdin_allennlp.storage.outputs import RECORDS, check_output, record_writer
 from gdin_allennlp.storage.overwriting import inputs_protected
+from gdin_allennlp.storage.progress import progress
 from gdin_allennlp.storage.spreadsheets import TABLES, table_writer
 from gdin_allennlp.view.people import HEADER, people_rows
 
@@ -38,7 +37,7 @@ def run(
             keeps_scenes=not replaces,
         )
         records = restorer.add_scenes(file, detail)
-        for record in tqdm(records, "restoring", file.check(), unit=" records"):
+        for record in progress("restoring", file.check(), "records", records):
             assert record.scene is not None
             write(record)
             counts["records"] += 1

@@ -13,7 +13,7 @@ from gdin_allennlp.schema.prediction import Prediction
 from gdin_allennlp.storage.files import write_whole
 from gdin_allennlp.storage.outputs import check_output
 from gdin_allennlp.storage.overwriting import inputs_protected
-from gdin_allennlp.view.page import chosen_weights, page
+from gdin_allennlp.view.page import graph, page
 
 MAX_RECORDS = 10_000
 
@@ -49,11 +49,11 @@ def _draw(
     if unread := {record.origin for record in records if record.scene is None}:
         from gdin_allennlp.scenes.restorer import Detail, SceneRestorer
 
-        drawn = Detail(answers=1, choices=False)
+        drawn = Detail(answers=1)
         records = list((restorer or SceneRestorer()).add_scenes(records, drawn))
     with write_whole(output) as stream:
-        if is_picture and records[0].scene:
-            stream.write(records[0].scene.to_svg(chosen_weights(Prediction.of(records[0]))))
+        if is_picture:
+            stream.write(graph(records, [Prediction.of(records[0])]))
         else:
             stream.writelines(page(Path(source).name, records, unread))
 

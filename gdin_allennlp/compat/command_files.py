@@ -5,9 +5,9 @@ import os
 import shutil
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,14 +17,15 @@ from gdin_allennlp.errors import OutputError
 from gdin_allennlp.storage.files import write_whole
 from gdin_allennlp.storage.outputs import METRICS, RECORDS, check_output, record_writer
 from gdin_allennlp.storage.overwriting import inputs_protected
+from gdin_allennlp.storage.spreadsheets import TABLES, rows_writer
 
 
 @patches("allennlp.commands.predict")
 def predict_files(module: ModuleType) -> Iterator[None]:
     """`predict` hides the file and line from a predictor, and empties its output first.
 
-    The output is now replaced only when complete. A predictor with a `predict_file` method reads
-    the file itself, with or without `--use-dataset-reader`.
+    The output is now replaced only when complete. A predictor or a reader with a `predict_file`
+    method reads the file itself, with or without `--use-dataset-reader`, and can fill a table.
     """
     yield
     predict = module._predict
@@ -44,16 +45,25 @@ def predict_files(module: ModuleType) -> Iterator[None]:
 
         def run(self) -> None:
             predictor, path = self._predictor, self._output_path
+            read = getattr(predictor, "predict_file", None)
+            if read is None and hasattr(predictor._dataset_reader, "predict_file"):
+                read = partial(predictor._dataset_reader.predict_file, predictor=predictor)
             with ExitStack() as stack:
-                if not hasattr(predictor, "predict_file"):
+                if read is None:
                     # A predictor with a `dump_line` of its own may write any format.
                     if path and type(predictor).dump_line is module.Predictor.dump_line:
                         check_output(path, RECORDS)
                     self._write = path and stack.enter_context(write_whole(path)).write
                     return super().run()
-                self._write = path and stack.enter_context(record_writer(path))
-                results = predictor.predict_file(self._input_file, self._batch_size)
-                for index, (record, prediction) in enumerate(results):
+                add_row = None
+                if path and check_output(path, (*RECORDS, *TABLES)) in TABLES:
+                    add_row = stack.enter_context(rows_writer(path))
+                elif path:
+                    self._write = stack.enter_context(record_writer(path))
+                results = read(self._input_file, self._batch_size)
+                for index, (record, prediction, columns) in enumerate(results):
+                    if add_row:
+                        add_row(_without_scene(record.cells), columns)
                     shown = json.dumps(record.fields) if self._print_to_console else ""
                     self._maybe_print_to_console_and_file(
                         index, predictor.dump_line(prediction), shown
@@ -66,6 +76,11 @@ def predict_files(module: ModuleType) -> Iterator[None]:
             predict(args)
 
     vars(module).update(_PredictManager=PredictManager, _predict=predict_safely)
+
+
+def _without_scene(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """A scene would not fit in a cell."""
+    return {k: v for k, v in cells.items() if k != "scene" or not isinstance(v, dict)}
 
 
 @patches("allennlp.commands.evaluate")

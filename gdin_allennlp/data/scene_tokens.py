@@ -1,5 +1,6 @@
 """A tokenizer and a token indexer that bring scenes to AllenNLP's own readers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from itertools import groupby, pairwise
 from typing import Any, Optional
@@ -8,6 +9,7 @@ from allennlp.data import Token, TokenIndexer, Tokenizer, Vocabulary
 from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.token_indexers.token_indexer import IndexedTokenList
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
+from more_itertools import consume
 from torch import Tensor
 
 from gdin_allennlp.data.knowledge_nodes import KnowledgeNodes
@@ -23,12 +25,12 @@ from gdin_allennlp.data.scene_graph import (
     place_events,
     place_knowledge,
 )
-from gdin_allennlp.data.sequences_field import Divided, WindowTable, padded, window_table
-from gdin_allennlp.data.windows import Window, by_length, cuts_at
+from gdin_allennlp.data.sequences_field import padded
+from gdin_allennlp.data.windows import cuts_at
 from gdin_allennlp.data.word_pieces import MARKERS_AS_TEXT, WordPieces
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.scenes import SceneRestorer
-from gdin_allennlp.schema import SOCIAL_RELATIONS, Event
+from gdin_allennlp.schema import SOCIAL_RELATIONS, Event, Record
 from gdin_allennlp.storage import migrations
 
 _TABLES = ("scene_events", "scene_sentences", "scene_settings", "scene_windows")
@@ -85,6 +87,12 @@ class SceneTokenizer(PretrainedTransformerTokenizer):
         )
         self.restorer = restorer or SceneRestorer(serialization_dir=serialization_dir)
         self._settings = GraphSettings(self.restorer.relations, word_pieces.key, pooling)
+
+    def restore_ahead(self, texts: Iterable[str]) -> None:
+        """Puts their scenes into the cache, which is faster for many at once."""
+        if self.restorer and self.restorer.keeps_scenes:
+            records = (Record.from_json({"passage": text}, needs_choices=False) for text in texts)
+            consume(self.restorer.add_scenes(records, KnowledgeNodes.detail))
 
     def tokenize(self, text: str) -> list[Token]:
         tokens = super().tokenize(text)
@@ -197,17 +205,6 @@ def _window_bounds(tokens: list[Token], events: list[PlacedEvent], limit: int) -
     bounds = sorted({start, *(event.places[0] for event in events), stop})
     sentences = [range(*pair) for pair in pairwise(bounds)]
     return [*cuts_at(sentences, limit - (len(tokens) - (stop - start))), stop]
-
-
-def as_window_table(bounds: Tensor, mask: Tensor) -> WindowTable | None:
-    """From a batch of the indexer's. It is made on the CPU."""
-    if bounds.size(-1) == 2:
-        return None
-    sequences = []
-    for (row,), length in zip(bounds.tolist(), mask.sum(1).tolist(), strict=True):
-        windows = by_length([bound for bound in row if bound != ABSENT])
-        sequences.append(Divided(length, windows) if length else Divided(1, [Window(range(1))]))
-    return window_table(sequences, mask.size(1))
 
 
 def as_scene_graph(events: Tensor, sentences: Tensor, settings: Tensor) -> SceneGraph:

@@ -9,7 +9,7 @@ from allennlp.data import Field
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from gdin_allennlp.data.windows import Window
+from gdin_allennlp.data.windows import Window, by_length
 from gdin_allennlp.data.word_pieces import Sequences
 
 PADDING = -1
@@ -52,6 +52,18 @@ def window_table(sequences: Sequence[Divided], length: int) -> WindowTable | Non
             shares = [weight] * len(before) + [1.0] * len(pieces) + [weight] * len(after)
             weights.append(torch.tensor(shares))
     return {"places": padded(places, padding=PADDING), "weights": pad_sequence(weights, True)}
+
+
+def table_of_bounds(bounds: Tensor, mask: Tensor) -> WindowTable | None:
+    """Each row of `bounds` has its windows' starts, the last one's end, and padding."""
+    if bounds.size(1) == 2:
+        return None
+    sequences = []
+    for row, length in zip(bounds.tolist(), mask.sum(1).tolist(), strict=True):
+        own = [bound for bound in row if bound != PADDING]
+        windows = by_length(own) if len(own) > 2 else [Window(range(max(length, 1)))]
+        sequences.append(Divided(max(length, 1), windows))
+    return window_table(sequences, mask.size(1))
 
 
 class SequencesField(Field[Any]):

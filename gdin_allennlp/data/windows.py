@@ -113,7 +113,7 @@ def cuts_at(sentences: Sequence[range], size: int) -> list[int]:
 
 def by_length(bounds: Sequence[int]) -> list[Window]:
     """The windows between these, where no question makes one count more than another."""
-    whole = max(bounds[-1] - bounds[0], 1)
+    whole = bounds[-1] - bounds[0]
     return [Window(range(start, stop), (stop - start) / whole) for start, stop in pairwise(bounds)]
 
 

@@ -7,6 +7,7 @@ from typing import IO, Any
 from gdin_allennlp.errors import InputError, first_line
 from gdin_allennlp.formats.data_file import DataFile, Row
 from gdin_allennlp.formats.layouts import Layout
+from gdin_allennlp.storage.spreadsheets import Shown
 
 
 def parquet_rows(file: DataFile, layouts: Sequence[Layout]) -> Iterator[Row]:
@@ -32,6 +33,9 @@ def _rows(
             for number, row in enumerate(values, start=1):
                 # Dates become text, and the NaN that pandas puts for nothing becomes null.
                 fields = json.loads(json.dumps(row, default=str), parse_constant=lambda _: None)
+                for key, value in row.items():
+                    if isinstance(fields[key], str) and not isinstance(value, str):
+                        fields[key] = Shown.of(fields[key], value)
                 if any(value not in (None, "") for value in fields.values()):
                     yield Row(fields, f"{file.name}, row {number}")
     except (ArrowException, OSError, ValueError) as error:

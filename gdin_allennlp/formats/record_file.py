@@ -1,7 +1,9 @@
 """The checked records of a file."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +72,9 @@ class RecordFile:
             is_for_a_model=self._needs_choices,
             needs_labels=self._needs_labels,
         )
-        for fields, origin in convert(self._with_labels_beside(rows, layout)):
+        own, to_convert = tee(rows)
+        converted = convert(self._with_labels_beside(to_convert, layout))
+        for (fields, origin), (cells, _) in zip(converted, own, strict=True):
             if not self._keeps_scenes and isinstance(fields, dict):
                 fields = {**fields, "scene": None}  # Unread, as it may fit the passage no more.
             record = Record.from_json(fields, origin, self._needs_choices)
@@ -79,7 +83,7 @@ class RecordFile:
                     f'{origin}: there is no "label". Training and evaluation need one for '
                     "every record; `allennlp predict` takes unlabelled data."
                 )
-            yield record
+            yield replace(record, cells=cells)
 
     @cached_property
     def _format(self) -> catalogue.Format:

@@ -12,6 +12,7 @@ from gdin_allennlp.formats import table
 from gdin_allennlp.formats.data_file import OPENING_LINES, DataFile, Row
 from gdin_allennlp.formats.layouts import Layout
 from gdin_allennlp.formats.number_formats import shown
+from gdin_allennlp.storage.spreadsheets import Shown
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 
@@ -108,4 +109,6 @@ def _text(cell: Any) -> str:
 
     if isinstance(cell.value, str):
         return unescape(cell.value).replace("\r\n", "\n").replace("\r", "\n").strip()
-    return "" if cell.value is None else shown(cell.value, cell.number_format)
+    if cell.value is None:
+        return ""
+    return Shown.of(shown(cell.value, cell.number_format), cell.value, cell.number_format)

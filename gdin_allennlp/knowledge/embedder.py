@@ -9,12 +9,12 @@ import torch
 from allennlp.nn.util import masked_mean
 from more_itertools import chunked
 from torch.nn.utils.rnn import pad_sequence
-from tqdm import tqdm
 
 from gdin_allennlp.storage.cache import Cache, digest
 from gdin_allennlp.storage.devices import placed
 from gdin_allennlp.storage.hub import Checkpoint
 from gdin_allennlp.storage.linears import speed_up_linears
+from gdin_allennlp.storage.progress import progress
 
 _MAX_WORD_PIECES = 64
 _TEXTS_IN_A_CACHE_ENTRY = 4096
@@ -74,12 +74,12 @@ class SentenceEmbedder:
     def embed_once(self, texts: Sequence[str], what: str) -> torch.Tensor:
         """`embed` at half precision, cached in parts so that a killed run resumes."""
         cache, parts = Cache(), []
-        with tqdm(desc=f"indexing {what}", total=len(texts), delay=2, disable=None) as progress:
+        with progress(f"indexing {what}", len(texts), "texts") as done:
             for part in chunked(texts, _TEXTS_IN_A_CACHE_ENTRY):
                 key = digest("vectors", self.revision, _MAX_WORD_PIECES, part)
                 if not (stored := cache.get([key])):
                     stored = {key: self.embed(part).half().numpy().tobytes()}
                     cache.put(stored)
                 parts.append(numpy.frombuffer(stored[key], numpy.float16).reshape(len(part), -1))
-                progress.update(len(part))
+                done.update(len(part))
         return torch.from_numpy(numpy.concatenate(parts)).float()

@@ -8,7 +8,6 @@ import numpy
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
-from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
 from gdin_allennlp.knowledge.answers import Answers
@@ -17,6 +16,7 @@ from gdin_allennlp.knowledge.placeholders import plain
 from gdin_allennlp.schema import SOCIAL_RELATIONS
 from gdin_allennlp.storage.devices import has_bf16
 from gdin_allennlp.storage.hub import Checkpoint
+from gdin_allennlp.storage.progress import progress
 
 _BATCH_SIZE = 64
 _HEAD_LR = 1e-3
@@ -94,7 +94,7 @@ def _fit(
     steps = recipe.epochs * math.ceil(len(pieces) / _BATCH_SIZE)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     lengths = torch.tensor([*map(len, pieces)])
-    with tqdm(desc="learning the knowledge", total=steps, delay=2, disable=None) as progress:
+    with progress("learning the knowledge", steps, "steps") as done:
         for _ in range(recipe.epochs):
             batches = (lengths + 3 * torch.rand(len(pieces))).argsort().split(_BATCH_SIZE)
             for rows in (batches[n] for n in torch.randperm(len(batches))):
@@ -107,4 +107,4 @@ def _fit(
                 optimizer.step()
                 schedule.step()
                 optimizer.zero_grad()
-                progress.update()
+                done.update()

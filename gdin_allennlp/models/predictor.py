@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from threading import RLock
 from typing import Any
 
-from allennlp.common import Tqdm
 from allennlp.data import DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
@@ -17,6 +16,7 @@ from gdin_allennlp.models.multiple_choice import MultipleChoice
 from gdin_allennlp.modules.int8 import use_int8
 from gdin_allennlp.modules.packed_reading import Memory
 from gdin_allennlp.schema import Json, Prediction, Record
+from gdin_allennlp.storage.progress import progress
 
 _PIECES_AT_ONCE = 1000
 _RECORDS_READ_AHEAD = 256
@@ -55,20 +55,24 @@ class ChoicePredictor(Predictor):
         record = Record.from_json({"passage": passage, "question": question, "choices": choices})
         return self.predict_instance(self._instances([record])[0])
 
-    def predict_file(self, path: str, batch_size: int) -> Iterator[tuple[Record, Json]]:
-        """For `allennlp predict`. The file may have any format, and is checked before any work."""
+    def predict_file(self, path: str, batch_size: int) -> Iterator[tuple[Record, Json, Json]]:
+        """For `allennlp predict`: each record, its prediction, and the columns to add to a table.
+
+        The file may have any format, and is checked before any work.
+        """
         records = self._dataset_reader.records(path)
         # Someone typing into a pipe wants each answer at once.
         ahead = (
             batch_size if isinstance(records, Iterator) else max(batch_size, _RECORDS_READ_AHEAD)
         )
-        with Tqdm.tqdm(desc="predicting", unit=" records", delay=2) as progress:
+        with progress("predicting", None, "records") as done:
             for some in _in_runs(records, ahead):
                 instances = self._instances(some)
                 predictions = self._predict(instances, batch_size)
                 for instance, prediction in zip(instances, predictions, strict=True):
-                    yield instance["metadata"]["record"], prediction
-                progress.update(len(some))
+                    record = instance["metadata"]["record"]
+                    yield record, self._as_json(record, prediction), prediction.columns(record)
+                done.update(len(some))
 
     def _json_to_instance(self, json_dict: Json) -> Instance:
         return self._batch_json_to_instances([json_dict])[0]
@@ -84,9 +88,13 @@ class ChoicePredictor(Predictor):
         return self.predict_batch_instance([instance])[0]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[Json]:
-        return self._predict(instances, len(instances))
+        records = (instance["metadata"]["record"] for instance in instances)
+        return list(map(self._as_json, records, self._predict(instances, len(instances))))
 
-    def _predict(self, instances: list[Instance], batch_size: int) -> list[Json]:
+    def _as_json(self, record: Record, prediction: Prediction) -> Json:
+        return {k: v for k, v in prediction.added_to(record).items() if k not in self._left_out}
+
+    def _predict(self, instances: list[Instance], batch_size: int) -> list[Prediction]:
         outputs: dict[int, Json] = {}
         with self._turn:
             for instance in instances:
@@ -94,8 +102,7 @@ class ChoicePredictor(Predictor):
             for group in self._groups(instances, batch_size):
                 results = self._model.forward_on_instances([instances[n] for n in group])
                 outputs.update(zip(group, results, strict=True))
-        predictions = (_prediction(one["metadata"], outputs[n]) for n, one in enumerate(instances))
-        return [{k: v for k, v in one.items() if k not in self._left_out} for one in predictions]
+        return [_prediction(one["metadata"], outputs[n]) for n, one in enumerate(instances)]
 
     def _groups(self, instances: list[Instance], batch_size: int) -> Iterable[Sequence[int]]:
         """A passage's records together, by length. A CPU is fastest on what its cache holds."""
@@ -118,7 +125,7 @@ def _in_runs(records: Iterable[Record], count: int) -> Iterator[Sequence[Record]
         )
 
 
-def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
+def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Prediction:
     record = metadata["record"]
     names = ("probs", "transformer_probs", "scene_probs", "event_weights")
     own = {name: output[name][: len(record.choices)].tolist() for name in names if name in output}
@@ -130,5 +137,4 @@ def _prediction(metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Json:
         evidence = find_evidence(record.scene, metadata["relations"], contributions)
     best = own["probs"].index(max(own["probs"]))
     parts = own.get("transformer_probs"), own.get("scene_probs")
-    prediction = Prediction(best, own["probs"], weights, False, *parts, evidence)
-    return prediction.added_to(record)
+    return Prediction(best, own["probs"], weights, False, *parts, evidence)

@@ -8,7 +8,8 @@ from allennlp.modules import Seq2VecEncoder, TokenEmbedder
 from allennlp.nn.util import move_to_device
 from torch import Tensor
 
-from gdin_allennlp.data.scene_tokens import as_scene_graph, as_window_table
+from gdin_allennlp.data.scene_tokens import as_scene_graph
+from gdin_allennlp.data.sequences_field import table_of_bounds
 from gdin_allennlp.modules.gdin import Gdin
 from gdin_allennlp.modules.scene_encoder import encode_scene
 from gdin_allennlp.modules.transformer_checks import check_encoder, drop_needy_decoder
@@ -47,7 +48,7 @@ class SceneEmbedder(TokenEmbedder):
         """The first three are (batch, length), and the others are the `scene` indexer's tables."""
         scene = as_scene_graph(scene_events, scene_sentences, scene_settings)
         check_encoder(self.transformer, scene["encoder"])
-        windows = move_to_device(as_window_table(scene_windows, mask), mask.device)
+        windows = move_to_device(table_of_bounds(scene_windows[:, 0], mask), mask.device)
         # Shape: (batch, length, dim)
         states = read_in_windows(self.transformer, token_ids, mask, type_ids, windows)
         scene = move_to_device(scene, states.device)

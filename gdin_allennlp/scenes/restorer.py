@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Optional
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional
 
-from allennlp.common import FromParams
+from allennlp.common import FromParams, Params
 from more_itertools import constrained_batches, unique_everseen
 from spacy.language import Language
 
@@ -39,10 +39,17 @@ _PACKAGE = Path(__file__).parents[1]
 _CHARACTERS_AT_ONCE = 40_000
 """How much is restored between two writes to the cache."""
 
+if TYPE_CHECKING:
+    _Knowledge = KnowledgeSource | dict[str, Any] | None
+    _Coreference = CoreferenceResolver | dict[str, Any] | None
+else:  # Given a union, AllenNLP would hide the error in a config's settings.
+    _Knowledge, _Coreference = Optional[KnowledgeSource], Optional[CoreferenceResolver]
+
 
 class SceneRestorer(FromParams):
     """Finds a passage's events, roles and coreference, and asks `knowledge` about each event.
 
+    `knowledge` and `coreference` are objects, or the settings that a config has for them.
     `person_nouns` adds singular nouns that mean a person. With no `relations`, scenes have no
     knowledge. Models load on first use, and not at all for passages that the cache has.
     """
@@ -50,8 +57,8 @@ class SceneRestorer(FromParams):
     def __init__(
         self,
         *,
-        knowledge: Optional[KnowledgeSource] = None,
-        coreference: Optional[CoreferenceResolver] = None,
+        knowledge: _Knowledge = None,
+        coreference: _Coreference = None,
         relations: Optional[list[str]] = None,
         spacy_model: str = "en_core_web_sm",
         person_nouns: Optional[list[str]] = None,
@@ -61,10 +68,15 @@ class SceneRestorer(FromParams):
             self.relations = RELATIONS if relations is None else tuple(map(Relation, relations))
         except ValueError as error:
             raise SettingsError(f'"relations": {error}. They are {", ".join(Relation)}.') from None
+        if isinstance(knowledge, dict):
+            settings = Params(knowledge).duplicate()
+            knowledge = KnowledgeSource.from_params(settings, serialization_dir=serialization_dir)
+        if isinstance(coreference, dict):
+            coreference = CoreferenceResolver.from_params(Params(coreference).duplicate())
         is_old = knowledge is None and migrations.default_is_retrieval(serialization_dir)
         default = ConsensusRetrieval if is_old else LearntKnowledge
-        self.knowledge = knowledge or default(serialization_dir=serialization_dir)
-        self.coreference = coreference or RuleResolver()
+        self.knowledge: Any = knowledge or default(serialization_dir=serialization_dir)
+        self.coreference: Any = coreference or RuleResolver()
         self.spacy_model = spacy_model
         self._nouns = lexicon.person_nouns(tuple(person_nouns or ()))
         self._cache = Cache()
@@ -145,6 +157,10 @@ class SceneRestorer(FromParams):
             if self._fingerprint:
                 self._cache.put({k: json.dumps(Scene(events[k]).to_json()).encode() for k in new})
         return [events[key] for key in keys]
+
+    @property
+    def keeps_scenes(self) -> bool:
+        return self._cache.is_on and self._fingerprint is not None
 
     def with_knowledge(self, drafts: Sequence[Draft], detail: Detail) -> list[Event]:
         return ask(self.knowledge, self.relations, drafts, detail)

@@ -2,8 +2,10 @@
 the right."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from more_itertools import map_reduce
 
 from gdin_allennlp.schema.events import Event
 from gdin_allennlp.schema.markup import colours, escape, wrap
@@ -13,7 +15,7 @@ _FONT, _LINE, _PADDING = 13, 17, 5
 _LANE, _COLUMN_GAP, _BOX_GAP, _ROW_GAP, _MARGIN = 10, 28, 4, 22, 10
 _ROLE_WIDTH, _EVENT_WIDTH, _KNOWLEDGE_WIDTH = _WIDTHS = 150, 320, 370
 _PLAIN = ("#4b5563", "#f6f7f9")
-_EDGE = "#9aa3af"
+_EDGE, _MARKED = "#9aa3af", "#fdeb8f"
 
 
 @dataclass
@@ -53,14 +55,22 @@ class _Box:
         )
 
 
-def draw(events: Sequence[Event], weights: Sequence[float] | None = None) -> str:
+def draw(
+    events: Sequence[Event],
+    weights: Sequence[float] | None = None,
+    marked: Mapping[tuple[int, str], str] | None = None,
+) -> str:
+    """`marked` has the knowledge sentences that stand out, by their event and relation."""
+    marks = map_reduce((marked or {}).items(), lambda m: m[0][0], lambda m: (m[0][1], m[1]), dict)
     lanes = _lanes(events)
     left = _MARGIN + _LANE * (max(lanes.values(), default=-1) + 1) + 6
     edges, boxes, bars = [], [], []
     stops: dict[int, list[float]] = defaultdict(list)
     top, previous = float(_MARGIN), None
     for number, event in enumerate(events):
-        roles, own, knowledge = _boxes(event, number + 1, weights is not None)
+        roles, own, knowledge = _boxes(
+            event, number + 1, weights is not None, marks.get(number, {})
+        )
         top = _place([list(roles), [own], knowledge], left, top) + _ROW_GAP
         boxes += [*roles, own, *knowledge]
         edges += [_curve(role, own) for role in roles] + [_curve(own, box) for box in knowledge]
@@ -85,7 +95,9 @@ def draw(events: Sequence[Event], weights: Sequence[float] | None = None) -> str
     )
 
 
-def _boxes(event: Event, number: int, has_weight: bool) -> tuple[list[_Box], _Box, list[_Box]]:
+def _boxes(
+    event: Event, number: int, has_weight: bool, marked: Mapping[str, str]
+) -> tuple[list[_Box], _Box, list[_Box]]:
     roles = []
     for tag, person in zip("XY", event.roles, strict=True):
         if person:
@@ -93,11 +105,12 @@ def _boxes(event: Event, number: int, has_weight: bool) -> tuple[list[_Box], _Bo
             text = person.name if is_named else f"{person.text} = {person.name}"
             roles.append(_Box("role", tag, text, colours(person.entity), _ROLE_WIDTH, 22))
     knowledge = []
-    for relation, text in event.knowledge.items():
+    for relation, text in {**event.knowledge, **marked}.items():
         person = event.person_of(relation) if relation in SOCIAL_RELATIONS else None
         ink = colours(person.entity) if person else _PLAIN
+        fill = _MARKED if relation in marked else "white"
         knowledge.append(
-            _Box("knowledge", relation[:8], text, (ink[0], "white"), _KNOWLEDGE_WIDTH, 62)
+            _Box("knowledge", relation[:8], text, (ink[0], fill), _KNOWLEDGE_WIDTH, 62)
         )
     indent = 18 + 8 * len(str(number))
     own = _Box(

@@ -58,7 +58,36 @@ class Prediction:
                 raise InputError(
                     f'{record.origin}: "event_weights" needs a number for each choice and event.'
                 )
-        return cls(choice, probs, weights, truncated=fields.get("truncated") is True)
+        parts = (fields.get(name) for name in ("transformer_probs", "scene_probs"))
+        text, scene = (part if _are_numbers(part, count) else None for part in parts)
+        evidence = fields.get("evidence")
+        evidence = evidence if _is_evidence(evidence, record) else None
+        return cls(choice, probs, weights, fields.get("truncated") is True, text, scene, evidence)
+
+    def columns(self, record: Record) -> Json:
+        """What a table gets beside the user's own."""
+        assert self.probs is not None
+        cells: Json = {
+            "predicted_answer": record.choices[self.choice],
+            "probability": round(self.probs[self.choice], 4),
+        }
+        if self.evidence is not None:
+            said = (f"{one['text']} ({one['effect']:+.2f})" for one in self.evidence[self.choice])
+            cells["evidence"] = "; ".join(said)
+        return cells
+
+
+def _is_evidence(evidence: Any, record: Record) -> bool:
+    """A field of that name may be the user's own."""
+    if not record.scene or not isinstance(evidence, list) or len(evidence) != len(record.choices):
+        return False
+    for one in (one for own in evidence for one in (own if isinstance(own, list) else [None])):
+        match one:
+            case {"event": int(event), "relation": str(), "text": str(), "effect": effect}:
+                if is_number(effect) and 0 <= event < len(record.scene.events):
+                    continue
+        return False
+    return True
 
 
 def _are_numbers(values: Any, count: int) -> bool:

@@ -1,7 +1,7 @@
 """A passage with its choices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gdin_allennlp.errors import InputError
@@ -43,6 +43,8 @@ class Record:
     fields: Mapping[str, Any]
     origin: str
     """Where errors say the record is, such as "stories.jsonl, line 12"."""
+    cells: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    """Its row as its file has it, before any column was renamed."""
 
     @property
     def text(self) -> str:

@@ -78,6 +78,10 @@ class Cache:
         self._limit = _size_limit()
         self._failed = False
 
+    @property
+    def is_on(self) -> bool:
+        return self._path is not None
+
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         if self._path is None:

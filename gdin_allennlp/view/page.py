@@ -2,24 +2,38 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from more_itertools import map_reduce
 
 from gdin_allennlp.schema import Record
-from gdin_allennlp.schema.markup import colours, escape
+from gdin_allennlp.schema.drawing import draw
+from gdin_allennlp.schema.markup import escape
 from gdin_allennlp.schema.prediction import Prediction
+from gdin_allennlp.view.questions import in_colour, question, verdict
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _KEY = (
-    "Each person has a colour. X is who acts and Y the other person, and the lines on the left "
-    "link mentions of one person. A weight is the event's share of the scene, for the answer. "
+    "Each person has a colour. X is who acts and Y the other person. Yellow marks the knowledge "
+    "that moved an answer most, and the number says by how much, in log-odds. "
     "The knowledge is a model's guess, and may be untrue of the person."
 )
+_MOST_EVENTS_DRAWN_AT_ONCE = 8
+
+
+class _Asked(NamedTuple):
+    record: Record
+    prediction: Prediction | None
+    name: str
 
 
 def page(title: str, records: Sequence[Record], unread: Collection[str] = ()) -> Iterator[str]:
     """`unread` has the origins of records whose scene was restored only for this page."""
-    predictions = [Prediction.of(record) for record in records]
-    verdicts = [_verdict(*pair) for pair in zip(records, predictions, strict=True)]
-    right, wrong = verdicts.count("right"), verdicts.count("wrong")
+    asked = [
+        _Asked(record, Prediction.of(record), str(record.fields.get("id", number))[:40])
+        for number, record in enumerate(records, start=1)
+    ]
+    right, wrong = _score(asked)
     count = f"{len(records):,} record{'s' * (len(records) > 1)}"
     score = f", {right:,} right and {wrong:,} wrong" if right + wrong else ""
     yield (
@@ -32,71 +46,77 @@ def page(title: str, records: Sequence[Record], unread: Collection[str] = ()) ->
     if len(records) > 1 and right + wrong:
         yield '<input type="checkbox" id="wrong"> <label for="wrong">Only the wrong answers</label>'
     yield "<main>\n"
-    for number, (record, prediction) in enumerate(zip(records, predictions, strict=True)):
-        verdict, name = verdicts[number], record.fields.get("id", number + 1)
-        yield (
-            f'<details class="{verdict}"{" open" * (number == 0)}><summary>'
-            + f'<span class="verdict">{verdict}</span>' * bool(verdict)
-            + f'<span class="name">{escape(str(name)[:40])}</span> '
-            f'<span class="opening">{escape(record.text[:160])}</span></summary>\n'
-            f"{_body(record, prediction, record.origin in unread)}</details>\n"
-        )
+    for number, some in enumerate(map_reduce(asked, _passage).values()):
+        yield from _section(some, unread, is_open=number == 0)
     yield "</main></body></html>\n"
 
 
-def chosen_weights(prediction: Prediction | None) -> list[float] | None:
-    return (
-        prediction.event_weights[prediction.choice]
-        if prediction and prediction.event_weights
-        else None
+def graph(records: Sequence[Record], predictions: Sequence[Prediction | None]) -> str:
+    """Of the records' one scene, with the answers' evidence marked. A lone answer has weights."""
+    assert records[0].scene is not None
+    first, weights = predictions[0], None
+    if len(predictions) == 1 and first and first.event_weights:
+        weights = first.event_weights[first.choice]
+    return draw(records[0].scene.events, weights, _deciding(predictions))
+
+
+def _deciding(predictions: Sequence[Prediction | None]) -> dict[tuple[int, str], str]:
+    evidence = (one for p in predictions if p and p.evidence for one in p.evidence[p.choice])
+    return {(one["event"], one["relation"]): one["text"] for one in evidence}
+
+
+def _passage(asked: _Asked) -> tuple[str, str]:
+    """One text may have two scenes, as when one was corrected."""
+    assert asked.record.scene is not None
+    return asked.record.text, repr([(e.roles, e.knowledge) for e in asked.record.scene.events])
+
+
+def _score(asked: Sequence[_Asked]) -> tuple[int, int]:
+    verdicts = [verdict(record, prediction) for record, prediction, _ in asked]
+    return verdicts.count("right"), verdicts.count("wrong")
+
+
+def _section(asked: Sequence[_Asked], unread: Collection[str], is_open: bool) -> Iterator[str]:
+    records, predictions, names = zip(*asked, strict=True)
+    (right, wrong), events = _score(asked), records[0].scene.events
+    kind = "wrong" if wrong else "right" if right else ""
+    score = kind if len(asked) == 1 else f"{right} of {right + wrong}"
+    name = names[0] if len(asked) == 1 else f"{len(asked)} questions"
+    deciding = {event for event, _ in _deciding(predictions)}
+    yield f'<details class="{kind}"{" open" if is_open else ""}><summary>'
+    if kind:
+        yield f'<span class="verdict">{score}</span>'
+    yield (
+        f'<span class="name">{escape(name)}</span> '
+        f'<span class="opening">{escape(records[0].text[:160])}</span></summary>\n'
+        f'<p class="story">{"".join(_story(records[0], deciding))}</p>'
+    )
+    for record, prediction, own_name in asked:
+        yield from question(record, prediction, own_name if len(asked) > 1 else "")
+    if any(prediction and record.origin in unread for record, prediction, _ in asked):
+        yield '<p class="note">The prediction had no scene. This one was restored here.</p>'
+    is_short = len(events) <= _MOST_EVENTS_DRAWN_AT_ONCE
+    yield (
+        f'<details class="scene"{" open" if is_short else ""}><summary>The scene of '
+        f"{len(events):,} event{'s' * (len(events) != 1)}. The lines on the left link the mentions "
+        f'of one person.</summary><div class="graph">{graph(records, predictions)}</div></details>'
+        "</details>\n"
     )
 
 
-def _verdict(record: Record, prediction: Prediction | None) -> str:
-    if prediction is None or record.label is None:
-        return ""
-    return "right" if record.is_right(prediction.choice) else "wrong"
-
-
-def _body(record: Record, prediction: Prediction | None, is_unread: bool) -> str:
+def _story(record: Record, deciding: Collection[int]) -> Iterator[str]:
+    """The page's style puts each sentence's number before it."""
     assert record.scene is not None
-    parts = [f'<p class="story">{"".join(_story(record))}</p>']
-    if record.question:
-        parts.append(f'<p class="question">{escape(record.question)}</p>')
-    if record.choices:
-        parts.append(f"<table>{''.join(_choices(record, prediction))}</table>")
-    if prediction and prediction.truncated:
-        parts.append('<p class="note">The passage was cut to fit the model.</p>')
-    if prediction and is_unread:
-        parts.append('<p class="note">The prediction had no scene. This one was restored here.</p>')
-    weights = chosen_weights(prediction)
-    return "".join([*parts, f'<div class="graph">{record.scene.to_svg(weights)}</div>'])
-
-
-def _story(record: Record) -> Iterator[str]:
-    assert record.scene is not None
-    people = [person for event in record.scene.events for person in event.roles if person]
     text, done = record.text, 0
-    for person in sorted(people, key=lambda person: person.span):
-        (start, end), (ink, tint) = person.span, colours(person.entity)
-        if start >= done:
-            yield (
-                f'{escape(text[done:start])}<mark style="color:{ink};background:{tint}" '
-                f'title="{escape(person.name)}">{escape(text[start:end])}</mark>'
-            )
-            done = end
+    for number, event in enumerate(record.scene.events):
+        (first, last), kind = event.span, " deciding" if number in deciding else ""
+        yield f'{escape(text[done:first])}<span class="sentence{kind}" data-n="{number + 1}">'
+        done = first
+        for person in sorted(filter(None, event.roles), key=lambda person: person.span):
+            start, end = person.span
+            if done <= start and end <= last:
+                yield escape(text[done:start]) + in_colour(text[start:end], person)
+                done = end
+        yield f"{escape(text[done:last])}</span>"
+        done = last
     yield escape(text[done:])
-
-
-def _choices(record: Record, prediction: Prediction | None) -> Iterator[str]:
-    for number, choice in enumerate(record.choices):
-        bar = ""
-        if prediction and prediction.probs:
-            share = f"{min(max(prediction.probs[number], 0), 1):.0%}"
-            bar = (
-                f'<td class="number">{share}</td>'
-                f'<td><div class="bar"><div style="width:{share}"></div></div></td>'
-            )
-        chosen = ' class="chosen"' if prediction and prediction.choice == number else ""
-        gold = ' <span class="gold">✓ the right one</span>' if record.is_right(number) else ""
-        yield f"<tr{chosen}>{bar}<td>{escape(choice)}{gold}</td></tr>"

@@ -20,7 +20,7 @@ NAMES = ["Anna", "Bartholomew", "Wilhelmina", "Tom", "Maximilian"]
 
 MEASURE = """
 const all = selector => [...document.querySelectorAll(selector)];
-const shown = () => all("details").filter(d => d.offsetHeight).length;
+const shown = () => all("main > details").filter(d => d.offsetHeight).length;
 all("details").forEach(d => d.open = true);
 const rect = element => element.getBoundingClientRect();
 const boxes = all("g.role, g.event, g.knowledge").map(g => [...g.children].map(rect));

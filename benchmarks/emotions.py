@@ -1,0 +1,122 @@
+"""Each character's emotions in each sentence of Story Commonsense, under Hugging Face's trainer.
+
+It trains on dev, as the set's training stories have no labels, and reports micro F1 on test.
+"""
+
+import argparse
+import csv
+import json
+import random
+import tempfile
+from typing import Any
+
+import torch
+from sklearn.metrics import f1_score
+from transformers import (
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
+
+from benchmarks import DATA, ROOT, hardware
+from gdin_allennlp import SceneCollator, SceneModel, SceneRestorer
+from gdin_allennlp.schema import Json
+from gdin_allennlp.storage.devices import default_device, has_bf16
+from gdin_allennlp.storage.files import write_whole
+from gdin_allennlp.storage.linears import speed_up_linears
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RESULT = ROOT / "results/emotions.json"
+SYSTEMS = ("transformer", "no_knowledge", "scene")
+_EPOCHS = {"500": 8, "all": 2}
+_HELD_OUT = 1000
+_THRESHOLDS = (-2.0, -1.5, -1.0, -0.75, -0.5, -0.25, 0.0)
+
+
+def examples(split: str) -> list[Json]:
+    """The story as far as the sentence, which is then its last event."""
+    found = []
+    with (DATA / f"story_commonsense/{split}_emotions.tsv").open(newline="") as stream:
+        for _, text, *emotions in list(csv.reader(stream, delimiter="\t"))[1:]:
+            sentence, context, character = text.split("//")
+            story = sentence if context == "No Context" else f"{context} {sentence}"
+            labels = [float(one) for one in emotions]
+            pair = {"text_pair": character, "character": character, "labels": labels}
+            found.append({"text": story, "sentence": sentence, "context": context, **pair})
+    return found
+
+
+def _system(name: str) -> tuple[Any, Any]:
+    if name != "transformer":
+        restorer = SceneRestorer(relations=[]) if name == "no_knowledge" else None
+        return SceneModel(AutoModel.from_pretrained(ENCODER), 8), SceneCollator(ENCODER, restorer)
+    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
+
+    def collate(some: list[Json]) -> Any:
+        """With no scene, only the second text can say which sentence and whom it is about."""
+        contexts = [one["context"] for one in some]
+        asked = [f"{one['sentence']} {one['character']}" for one in some]
+        batch = tokenizer(contexts, asked, padding=True, return_tensors="pt")
+        return {**batch, "labels": torch.tensor([one["labels"] for one in some])}
+
+    model = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=8)
+    speed_up_linears(model)
+    return model, collate
+
+
+def measure(name: str, labels: str, seed: int) -> Json:
+    """The threshold is the best on the last rows of dev, which no run trains on."""
+    set_seed(seed)
+    dev, (model, collator) = examples("dev"), _system(name)
+    train, held_out = dev[:-_HELD_OUT], dev[-_HELD_OUT:]
+    train = train if labels == "all" else random.Random(seed).sample(train, int(labels))
+    with tempfile.TemporaryDirectory() as folder:
+        settings = TrainingArguments(
+            folder,
+            remove_unused_columns=False,
+            learning_rate=1e-4,
+            num_train_epochs=_EPOCHS[labels],
+            per_device_train_batch_size=16,
+            per_device_eval_batch_size=32,
+            bf16=has_bf16(default_device()),
+            use_cpu=default_device().type == "cpu",
+            save_strategy="no",
+            seed=seed,
+            disable_tqdm=True,
+        )
+        trainer: Any = Trainer(model, settings, collator, train)  # type: ignore[arg-type]
+        trainer.train()
+        by_length = (
+            sorted(s, key=lambda e: (len(e["text"]), e["text"]))
+            for s in (held_out, examples("test"))
+        )
+        tuning, test = map(trainer.predict, by_length)
+
+    def f1(output: Any, threshold: float) -> float:
+        return f1_score(output.label_ids, output.predictions > threshold, average="micro")
+
+    threshold = max(_THRESHOLDS, key=lambda threshold: f1(tuning, threshold))
+    return {"hardware": hardware(), "threshold": threshold, "f1": f1(test, threshold)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--labels", nargs="+", default=list(_EPOCHS), choices=_EPOCHS)
+    parser.add_argument("--systems", nargs="+", default=SYSTEMS, choices=SYSTEMS)
+    parser.add_argument("--seeds", type=int, default=1)
+    args = parser.parse_args()
+    results = json.loads(RESULT.read_text()) if RESULT.exists() else {}
+    for seed in range(1, args.seeds + 1):
+        for labels in args.labels:
+            for name in args.systems:
+                if (key := f"{name} {labels} {seed}") not in results:
+                    results[key] = measure(name, labels, seed)
+                    with write_whole(RESULT) as stream:
+                        stream.write(json.dumps(results, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

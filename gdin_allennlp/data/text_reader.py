@@ -1,0 +1,62 @@
+"""AllenNLP's reader for text classification, for any table or JSON file."""
+
+from collections.abc import Iterator
+from typing import Any, Optional
+
+from allennlp.common.file_utils import cached_path
+from allennlp.data import DatasetReader, Instance
+from allennlp.data.dataset_readers import TextClassificationJsonReader
+from allennlp.predictors import Predictor
+from more_itertools import chunked
+
+from gdin_allennlp.errors import InputError
+from gdin_allennlp.formats.labelled_texts import read_texts
+from gdin_allennlp.schema import Json, Record
+from gdin_allennlp.storage.files import STDIN
+
+
+@DatasetReader.register("labelled_texts")
+class LabelledTextReader(TextClassificationJsonReader):
+    """Takes the settings of `text_classification_json`. With no `text_key`, the text is in the
+    column "text", "story", "passage" or "sentence".
+    """
+
+    def __init__(self, text_key: Optional[str] = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._text_column = text_key
+
+    def _texts(self, path: str) -> list[tuple[Record, str | None]]:
+        """All are checked before any is restored."""
+        local = path if path == STDIN else cached_path(path)
+        return list(read_texts(local, str(path), self._text_column, self._label_key))
+
+    def _read(self, file_path: str) -> Iterator[Instance]:
+        texts = self._texts(file_path)
+        if unlabelled := next((record for record, label in texts if label is None), None):
+            raise InputError(
+                f'{unlabelled.origin}: there is no "{self._label_key}". Training and evaluation '
+                'need one for every text, and the reader\'s "label_key" can name its column.'
+            )
+        for record, label in self.shard_iterable(self._with_scenes(texts)):
+            yield self.text_to_instance(
+                record.text, int(label) if self._skip_label_indexing else label
+            )
+
+    def _with_scenes(self, texts: list[Any]) -> list[Any]:
+        """Restoring many texts at once is faster, and the tokenizer finds them in the cache."""
+        is_alone = self.get_worker_info() is None and self.get_distributed_info() is None
+        if is_alone and hasattr(self._tokenizer, "restore_ahead"):
+            self._tokenizer.restore_ahead([record.text for record, _ in texts])
+        return texts
+
+    def predict_file(
+        self, path: str, batch_size: int, predictor: Predictor
+    ) -> Iterator[tuple[Record, Json, Json]]:
+        """For `allennlp predict`: each record, its prediction, and a table's new columns."""
+        for some in chunked(self._with_scenes(self._texts(path)), batch_size):
+            instances = [self.text_to_instance(record.text) for record, _ in some]
+            outputs = predictor.predict_batch_instance(instances)
+            for (record, _), output in zip(some, outputs, strict=True):
+                probability = round(max(output["probs"]), 4) if "probs" in output else None
+                added = {"predicted_label": output.get("label"), "probability": probability}
+                yield record, output, added
