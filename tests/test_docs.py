@@ -16,7 +16,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_python_in_a_page_runs_and_its_files_exist(page, archive):
+def test_the_python_in_a_page_runs_and_its_files_exist(page, archive, empty_cache, monkeypatch):
+    monkeypatch.chdir(empty_cache.parents[1])
     text = page.read_text()
     for code in re.findall(r"(?s)```python\n(.*?)```", text):
         exec(code.replace("runs/demo/model/model.tar.gz", archive.as_posix()), {})
@@ -81,6 +82,13 @@ def test_the_public_names_are_those_that_the_manual_lists():
     listed = (ROOT / "docs/composing.md").read_text().partition("| For | Names |")[2]
     assert sorted(re.findall(r"`(\w+)`", listed)) == gdin_allennlp.__all__
     assert all(getattr(gdin_allennlp, name).__name__ == name for name in gdin_allennlp.__all__)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_each_link_leads_to_a_heading(page):
+    for file, anchor in re.findall(r"\]\(([\w/-]+\.md)?#([\w-]+)\)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text())
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 @pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)

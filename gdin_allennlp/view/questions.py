@@ -61,7 +61,8 @@ def _what_it_says(event: Event) -> Iterator[str]:
     for tag, person in zip("XY", event.roles, strict=True):
         if person:
             own = (text for name, text in known.items() if event.person_of(name) is person)
-            said = " · ".join(escape(text.removeprefix(f"{person.name} ")) for text in own)
+            subject = f"{person.name[0].upper()}{person.name[1:]} "
+            said = " · ".join(escape(text.removeprefix(subject)) for text in own)
             yield f'<p class="guesses">{tag} {in_colour(person.name, person)} {said}</p>'
 
 

@@ -20,7 +20,7 @@ def test_two_actors_give_the_answers_of_one_process(archive, tmp_path):
     records = [record | {"id": n} for n, record in enumerate(read_jsonl(STORIES) * 4)]
     source, output = write_jsonl(tmp_path / "in.jsonl", records), tmp_path / "out"
     example = [ROOT / "examples/predict_with_ray.py", archive, source, output, "--batch-size", "3"]
-    alone = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    alone = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_worker_niceness": "0"}
     subprocess.run(
         [sys.executable, "-c", LOCAL_CLUSTER, *example], env=alone, check=True, timeout=300
     )
