@@ -1,15 +1,21 @@
 """Linear layers that use all of a CPU's vector width."""
 
+import os
+
 import torch
 from torch import Tensor, nn
 
 _ROWS_THAT_PAY = 48
+_SHAPES_KEPT = "64"
 
 
 def speed_up_linears(model: nn.Module) -> None:
     """Where the CPU has AVX-512. The parameters stay as they are."""
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     if has_avx512 and torch.backends.mkldnn.is_available():
+        # oneDNN keeps a kernel for each of 1,024 shapes, which takes 500 MB, and ours seldom recur.
+        for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(name, _SHAPES_KEPT)
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = _LinearByConvolution

@@ -143,7 +143,8 @@ def test_a_passage_is_drawn_once_with_its_questions_evidence_and_disagreements(t
         said | {"question": "And then?", "evidence": "My own notes", "scene_probs": [0.9, 0.1]},
     ]
     records = (Record.from_json({"passage": passage, "choices": choices} | row) for row in rows)
-    source = write_jsonl(tmp_path / "in.jsonl", [r.to_json() for r in restorer.add_scenes(records)])
+    rows = [r.to_json() | row for r, row in zip(restorer.add_scenes(records), rows, strict=True)]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
     run_gdin("show", source, "-o", tmp_path / "out.html")
     page = (tmp_path / "out.html").read_text()
     text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
