@@ -51,7 +51,8 @@ def training_device(module: ModuleType) -> Iterator[None]:
     @wraps(work)
     def work_there(*args: Any, **kwargs: Any) -> Any:
         given = inspect.signature(work).bind(*args, **kwargs).arguments
-        trainer = given["params"].params.get("trainer", {})
+        trainer = given["params"].params.get("trainer")
+        trainer = trainer if isinstance(trainer, dict) else {}
         number = trainer.get("cuda_device")
         if given.get("distributed_device_ids"):
             number = given["distributed_device_ids"][given["process_rank"]]

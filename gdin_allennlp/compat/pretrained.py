@@ -123,11 +123,12 @@ def no_weights_twice(module: ModuleType) -> Iterator[None]:
 
     @wraps(initialize)
     def initialize_blank(self: Any, model_name: str, **kwargs: Any) -> None:
-        if not (pins.is_loading() and pins.is_ours()):
+        # Only `from_pretrained` knows which options are the config's and which the model's.
+        if kwargs.get("transformer_kwargs") or not (pins.is_loading() and pins.is_ours()):
             return initialize(self, model_name, **kwargs)
         tokenizer = transformers.get_tokenizer(model_name, **(kwargs.get("tokenizer_kwargs") or {}))
         # With the tokenizer's size, AllenNLP need not copy the embeddings to resize them.
-        blank = {"load_weights": False, "vocab_size": len(tokenizer)}
+        blank: dict[str, Any] = {"load_weights": False, "vocab_size": len(tokenizer)}
         blank |= dict.fromkeys(["override_weights_file", "reinit_modules"])
 
         def get_blank(name: str, make_copy: bool, **options: Any) -> Any:

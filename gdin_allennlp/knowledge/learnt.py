@@ -59,7 +59,8 @@ class LearntKnowledge(VectorSource):
                 serialization_dir, "learnt", weights, weights or SHIPPED
             )
             self._arrays = numpy.load(io.BytesIO(self._stored), allow_pickle=False)
-            self._checkpoint = Checkpoint(*unpack_lines(self._arrays["embedder"]))
+            name, *revision = unpack_lines(self._arrays["embedder"])
+            self._checkpoint = Checkpoint(name, next(iter(revision), None))
         except (OSError, ValueError, KeyError) as error:
             raise MissingResourceError(
                 f"{weights} holds no learnt knowledge ({error}). "

@@ -51,6 +51,9 @@ def _scales(rows: Tensor, levels: int) -> Tensor:
 
 
 class _Int8Linear(nn.Module):
+    weight = None
+    """T5 looks at it."""
+
     def __init__(self, layer: nn.Linear, session: Any) -> None:
         super().__init__()
         weights = layer.weight.detach()

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from more_itertools import map_reduce
-
 from gdin_allennlp.schema.events import Event
 from gdin_allennlp.schema.markup import colours, escape, wrap
 from gdin_allennlp.schema.relations import SOCIAL_RELATIONS
@@ -61,16 +59,16 @@ def draw(
     marked: Mapping[tuple[int, str], str] | None = None,
 ) -> str:
     """`marked` has the knowledge sentences that stand out, by their event and relation."""
-    marks = map_reduce((marked or {}).items(), lambda m: m[0][0], lambda m: (m[0][1], m[1]), dict)
+    marks: dict[int, dict[str, str]] = defaultdict(dict)
+    for (number, relation), text in (marked or {}).items():
+        marks[number][relation] = text
     lanes = _lanes(events)
     left = _MARGIN + _LANE * (max(lanes.values(), default=-1) + 1) + 6
     edges, boxes, bars = [], [], []
     stops: dict[int, list[float]] = defaultdict(list)
     top, previous = float(_MARGIN), None
     for number, event in enumerate(events):
-        roles, own, knowledge = _boxes(
-            event, number + 1, weights is not None, marks.get(number, {})
-        )
+        roles, own, knowledge = _boxes(event, number + 1, weights is not None, marks[number])
         top = _place([list(roles), [own], knowledge], left, top) + _ROW_GAP
         boxes += [*roles, own, *knowledge]
         edges += [_curve(role, own) for role in roles] + [_curve(own, box) for box in knowledge]
