@@ -6,7 +6,6 @@ The baseline is the same model, given as many of the first sentences as its enco
 import json
 import random
 import re
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from gdin_allennlp.storage.files import write_whole
 
 RESULT = ROOT / "results/long_passages.json"
 _RUN = Path("runs/long_passages")
-_RECORDS = {"story_cloze": {1000: 120, 10_000: 40}, "mcscript": {1000: 200, 10_000: 45}}
+_RECORDS = {"story_cloze": {1000: 120, 10_000: 30}, "mcscript": {1000: 200, 10_000: 45}}
 _PLACES = {"story_cloze": {"end": 1.0}, "mcscript": {"start": 0.0, "middle": 0.5, "end": 1.0}}
 _WORDS_THAT_FIT = 390
 
@@ -62,15 +61,12 @@ def main() -> None:
             for name, place in places.items():
                 if (key := f"{data} {words} {name}") in results:
                     continue
-                hidden, start = _hidden(rows, words, place), time.perf_counter()
-                whole = _marks(predictor, hidden)
-                seconds = (time.perf_counter() - start) / len({row["passage"] for row in rows})
+                hidden = _hidden(rows, words, place)
                 results[key] = {
                     "hardware": hardware(),
-                    "seconds_for_a_passage": round(seconds, 2),
                     "right": {
                         "short": short,
-                        "whole": whole,
+                        "whole": _marks(predictor, hidden),
                         "cut": _marks(predictor, list(map(_cut, hidden))),
                     },
                 }

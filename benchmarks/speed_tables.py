@@ -72,8 +72,7 @@ def long_passages(_: str) -> str:
             [
                 *(NAMES[data], f"{int(words):,}", place, str(len(marks["short"]))),
                 *(f"{short:.1f}", f"**{whole:.1f}**", f"{cut:.1f}"),
-                f"{result['seconds_for_a_passage']:.1f}",
             ]
         )
     header = ["Set", "Other words", "The text is at the", "Records", "On its own"]
-    return markdown([*header, "Among them", "Among them, cut", "Seconds a passage"], rows)
+    return markdown([*header, "Among them", "Among them, cut"], rows)

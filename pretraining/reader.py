@@ -51,7 +51,7 @@ def scores_of(model: Any, fields: Sequence[PackedField]) -> Sequence[Tensor]:
 
 def _batches(fields: Sequence[PackedField]) -> list[list[PackedField]]:
     """In an order drawn by lot, in which the questions on a shared passage stay together."""
-    groups = list(map_reduce(fields, lambda field: field.shared or id(field)).values())
+    groups = list(map_reduce(fields, lambda field: field.windows[0].shared or id(field)).values())
     shuffled = (groups[number] for number in torch.randperm(len(groups)))
     batches = constrained_batches(shuffled, _BATCH_SIZE, strict=False)
     return [[field for group in batch for field in group] for batch in batches]

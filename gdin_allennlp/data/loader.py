@@ -9,20 +9,21 @@ from allennlp.data.samplers import BucketBatchSampler
 from more_itertools import flatten, map_reduce
 
 
-def with_passages_together(order: Sequence[int], instances: Sequence[Instance]) -> list[int]:
+def by_passage(order: Sequence[int], instances: Sequence[Instance]) -> list[list[int]]:
     """Records that can share one reading of their passage move up to the first of them."""
 
     def passage(number: int) -> Hashable:
-        return getattr(instances[number]["tokens"], "shared", None) or number
+        is_shared = getattr(instances[number]["tokens"], "is_shared", False)
+        return instances[number]["metadata"]["record"].text if is_shared else number
 
-    return list(flatten(map_reduce(order, passage).values()))
+    return list(map_reduce(order, passage).values())
 
 
 class _PassageSampler(BucketBatchSampler):
     def _argsort_by_padding(self, instances: Sequence[Instance]) -> tuple[list[int], list[Any]]:
         order, lengths = super()._argsort_by_padding(instances)
         length_of = dict(zip(order, lengths, strict=True))
-        order = with_passages_together(order, instances)
+        order = list(flatten(by_passage(order, instances)))
         return order, [length_of[number] for number in order]
 
 

@@ -63,8 +63,8 @@ class PackedField(Field[Any]):
         self.windows = windows
 
     @property
-    def shared(self) -> Strand | None:
-        return self.windows[0].shared
+    def is_shared(self) -> bool:
+        return any(window.shared for window in self.windows)
 
     @property
     def own_pieces(self) -> int:

@@ -7,9 +7,9 @@ from typing import Any
 from allennlp.data import DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
-from more_itertools import chunked, constrained_batches
+from more_itertools import chunked, constrained_batches, flatten
 
-from gdin_allennlp.data.loader import with_passages_together
+from gdin_allennlp.data.loader import by_passage
 from gdin_allennlp.errors import SettingsError
 from gdin_allennlp.models.evidence import find_evidence
 from gdin_allennlp.models.multiple_choice import MultipleChoice
@@ -19,6 +19,7 @@ from gdin_allennlp.schema import Json, Prediction, Record
 from gdin_allennlp.storage.progress import progress
 
 _PIECES_AT_ONCE = 1000
+_QUESTIONS_AT_ONCE = 16
 _RECORDS_READ_AHEAD = 256
 _CHARACTERS_READ_AHEAD = 400_000
 
@@ -109,12 +110,16 @@ class ChoicePredictor(Predictor):
         if not instances or "tokens" not in instances[0]:
             return chunked(range(len(instances)), batch_size or 1)
         fields = [instance["tokens"] for instance in instances]
-        order = sorted(range(len(fields)), key=lambda n: len(fields[n]))
-        order = with_passages_together(order, instances)
+        passages = by_passage(sorted(range(len(fields)), key=lambda n: len(fields[n])), instances)
         if self.cuda_device >= 0:
-            return chunked(order, batch_size)
-        sizes = [field.own_pieces for field in fields]
-        return constrained_batches(order, _PIECES_AT_ONCE, get_len=sizes.__getitem__, strict=False)
+            return chunked(flatten(passages), batch_size)
+
+        def size(numbers: list[int]) -> int:
+            return sum(fields[number].own_pieces for number in numbers)
+
+        runs = (run for own in passages for run in chunked(own, _QUESTIONS_AT_ONCE))
+        groups = constrained_batches(runs, _PIECES_AT_ONCE, get_len=size, strict=False)
+        return (list(flatten(group)) for group in groups)
 
 
 def _in_runs(records: Iterable[Record], count: int) -> Iterator[Sequence[Record]]:

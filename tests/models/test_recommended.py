@@ -226,3 +226,16 @@ def test_threads_can_share_a_predictor(zero_shot, predictor, empty_cache):
         together = list(threads.map(Predictor.from_path(zero_shot).predict_json, records))
     for record, row in zip(records, together, strict=True):
         assert row["probs"] == pytest.approx(predictor.predict_json(record)["probs"], abs=1e-3)
+
+
+def test_a_passage_of_many_windows_is_read_once_for_all_its_questions(predictor):
+    passage = " ".join(f"The clock struck {hour} in the empty hall." for hour in range(300))
+    records = [
+        {"passage": passage, "question": f"What struck {hour}?", "choices": ["A clock.", "A bell."]}
+        for hour in (5, 100, 200, 290)
+    ]
+    counts, embeddings = [], predictor._model.embedder.transformer_model.embeddings
+    with embeddings.register_forward_hook(lambda _, __, states: counts.append(states.size(1))):
+        predictor.predict_batch_json(records)
+    # The passage has 2,700 pieces. Each question adds its focus, and its choices in each window.
+    assert 2700 < sum(counts) < 2700 + 4 * (2 * 288 + 12 * 2 * 12 + 2 * 32)
