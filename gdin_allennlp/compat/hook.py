@@ -3,22 +3,11 @@
 It is loaded at every start of Python, so it imports only what the interpreter already has.
 """
 
-import gc
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-
-class CollectorPaused:
-    """Loading makes millions of objects and no garbage, which Python would keep searching."""
-
-    def __enter__(self) -> None:
-        self._was_enabled = gc.isenabled()
-        gc.disable()
-
-    def __exit__(self, *_: object) -> None:
-        if self._was_enabled:
-            gc.enable()
+from gdin_allennlp.compat.collector import CollectorPaused
 
 
 class _PatchingLoader(SourceFileLoader):

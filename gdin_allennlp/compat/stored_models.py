@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 
-from gdin_allennlp.compat.hook import CollectorPaused
+from gdin_allennlp.compat.collector import CollectorPaused
 from gdin_allennlp.compat.patching import lend, patches
 from gdin_allennlp.errors import InputError, SettingsError
 from gdin_allennlp.storage import pins
