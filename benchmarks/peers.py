@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from more_itertools import chunked
+from more_itertools import chunked, constrained_batches
 from transformers import (
     AutoModelForMultipleChoice,
     AutoModelForSequenceClassification,
@@ -21,6 +21,7 @@ from transformers import (
 from gdin_allennlp.storage.linears import speed_up_linears
 
 Row = dict[str, Any]
+_PIECES_AT_ONCE = 900
 
 
 def choice_texts(row: Row) -> list[str]:
@@ -46,13 +47,18 @@ class Peer:
         """Each input is (batch, choices, length). Shape: (batch, choices)"""
         raise NotImplementedError
 
-    def _batches(self, rows: Sequence[Row], size: int) -> list[tuple[list[int], Any]]:
+    def _batches(self, rows: Sequence[Row], size: int | None) -> list[tuple[list[int], Any]]:
+        """With no `size`, each is as large as a CPU's cache holds, which is fastest there."""
         passages = [row["passage"] for row in rows for _ in row["choices"]]
         choices = [text for row in rows for text in choice_texts(row)]
         pairs = self._tokenizer(passages, choices, truncation="only_first", max_length=512)
         count, batches = len(rows[0]["choices"]), []
-        order = sorted(range(len(rows)), key=lambda n: len(pairs["input_ids"][n * count]))
-        for numbers in chunked(order, size):
+        lengths = [count * len(pieces) for pieces in pairs["input_ids"][::count]]
+        order = sorted(range(len(rows)), key=lengths.__getitem__)
+        fitting = constrained_batches(
+            order, _PIECES_AT_ONCE, get_len=lengths.__getitem__, strict=False
+        )
+        for numbers in map(list, chunked(order, size) if size else fitting):
             places = [n * count + choice for n in numbers for choice in range(count)]
             own = {key: [values[place] for place in places] for key, values in pairs.items()}
             padded = self._tokenizer.pad(own, return_tensors="pt").to(self._device)
@@ -63,7 +69,7 @@ class Peer:
     @torch.inference_mode()
     def predict(self, rows: Sequence[Row]) -> list[int]:
         answers: dict[int, int] = {}
-        for numbers, inputs in self._batches(rows, 8 if self._device.type == "cpu" else 64):
+        for numbers, inputs in self._batches(rows, None if self._device.type == "cpu" else 64):
             answers.update(zip(numbers, self._scores(inputs).argmax(1).tolist(), strict=True))
         return [answers[number] for number in range(len(rows))]
 
