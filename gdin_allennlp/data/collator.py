@@ -91,9 +91,11 @@ class SceneCollator(FromParams):
 
     def _encode_one(self, example: Mapping[str, Any], record: Record, knowledge: Any) -> _Encoded:
         assert record.scene is not None
-        sequences, events = self._word_pieces.alone(record.text), record.scene.events
+        events = record.scene.events
         if pair := example.get("text_pair"):
             sequences = self._word_pieces.with_choices(record.text, [pair], record.origin)
+        else:
+            sequences = self._word_pieces.alone(record.text)
         (start,), offsets = sequences.passage_starts, sequences.offsets
         bounds = [0, len(offsets)]
         if len(offsets) > sequences.room:

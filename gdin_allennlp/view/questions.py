@@ -46,7 +46,8 @@ def _choice(record: Record, prediction: Prediction | None, number: int) -> str:
         )
     gold = ' <span class="gold">✓ the right one</span>' if record.is_right(number) else ""
     lines = [f'<p class="choice">{escape(record.choices[number])}{gold}</p>']
-    own = (event for event in record.scene.choices if event.text == record.choice_texts[number])
+    text = record.choice_texts[number]
+    own = (event for event in record.scene.choices if event.text == text)
     if event := next(own, None):
         lines += _what_it_says(event)
     # Of two choices, what speaks for one speaks against the other.
