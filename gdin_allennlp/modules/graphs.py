@@ -1,5 +1,6 @@
 """The edges of a scene graph (section 2.2 of Tian et al. 2020)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import torch
@@ -30,9 +31,26 @@ def normalised(edges: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
     return (scale[..., :, None] * adjacency * scale[..., None, :]).to(dtype)
 
 
-class CrossGraph:
-    """Joins adjacent events, and coreferent roles in different events. It is `normalised`, and is
-    applied as sums over neighbours, so time and memory are linear in the events.
+class _SparseGraph(ABC):
+    """A `normalised` graph that is applied as sums over neighbours, so that time and memory are
+    linear in the events."""
+
+    def __init__(self, present: Tensor) -> None:
+        degrees = 1 + self.from_neighbours(present[..., None].float())
+        self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
+
+    def __matmul__(self, nodes: Tensor) -> Tensor:
+        """Shape: (batch, events, slots, dim), in and out."""
+        scaled = self._scale * nodes
+        return (self._scale * (scaled + self.from_neighbours(scaled))).to(nodes.dtype)
+
+    @abstractmethod
+    def from_neighbours(self, nodes: Tensor) -> Tensor:
+        """The plain sum of each node's neighbours."""
+
+
+class CrossGraph(_SparseGraph):
+    """Joins adjacent events, and coreferent roles in different events.
 
     The last `listeners` events each follow the others' last, and hear them without being heard.
     """
@@ -40,7 +58,6 @@ class CrossGraph:
     def __init__(self, present: Tensor, entities: Tensor | None, listeners: int = 0) -> None:
         """`present` is (batch, events, 3), and `entities` (batch, events, 2)."""
         batch, events, _ = present.shape
-        self._present = present
         self._listens = torch.arange(events, device=present.device) >= events - listeners
         self._speaks = present & ~self._listens[:, None]
         # Counting only the events that are there lets the chain pass over an absent one.
@@ -51,16 +68,9 @@ class CrossGraph:
         self._is_twin = (entities[..., :1] == entities[..., 1:]) & self._is_linked
         flat = entities.reshape(batch, -1).contiguous()
         self._people = torch.searchsorted(flat.sort(1).values, flat)
-        degrees = 1 + self.from_neighbours(present[..., None].float())
-        self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
-
-    def __matmul__(self, nodes: Tensor) -> Tensor:
-        """Shape: (batch, events, 3, dim), in and out."""
-        scaled = self._scale * nodes
-        return (self._scale * (scaled + self.from_neighbours(scaled))).to(nodes.dtype)
+        super().__init__(present)
 
     def from_neighbours(self, nodes: Tensor) -> Tensor:
-        """The plain sum of each node's neighbours."""
         batch, events, _, dim = nodes.shape
         sent = nodes * self._speaks[..., None]
         order = self._order[..., None].expand(-1, -1, dim) + 1
@@ -73,21 +83,16 @@ class CrossGraph:
         return torch.cat([adjacent[:, :, None], coreferent], 2)
 
 
-class WholeGraph:
-    """The inner and the cross edges together, `normalised`."""
+class WholeGraph(_SparseGraph):
+    """The inner and the cross edges together."""
 
     def __init__(self, present: Tensor, event_edges: Tensor, entities: Tensor | None) -> None:
         """`present` is (batch, events, slots)."""
         self._inner = event_edges.float()
         self._cross = CrossGraph(present[..., :SHARED_SLOTS], entities)
-        degrees = self._with_neighbours(present[..., None].float())
-        self._scale = degrees.clamp(min=1).rsqrt() * present[..., None]
+        super().__init__(present)
 
-    def __matmul__(self, nodes: Tensor) -> Tensor:
-        """Shape: (batch, events, slots, dim), in and out."""
-        return (self._scale * self._with_neighbours(self._scale * nodes)).to(nodes.dtype)
-
-    def _with_neighbours(self, nodes: Tensor) -> Tensor:
+    def from_neighbours(self, nodes: Tensor) -> Tensor:
         across = self._cross.from_neighbours(nodes[:, :, :SHARED_SLOTS])
         across = torch.nn.functional.pad(across, (0, 0, 0, nodes.size(2) - SHARED_SLOTS))
-        return nodes + self._inner @ nodes + across
+        return self._inner @ nodes + across

@@ -1,20 +1,25 @@
 """Each model's forward and backward on fake tensors, which refuse to mix with those of the CPU."""
 
-from contextlib import nullcontext
-from itertools import islice
+import json
+from contextlib import nullcontext, suppress
+from itertools import islice, starmap
 
 import pytest
 import torch
+from _jsonnet import evaluate_file
 from allennlp.common import Params
 from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
 from allennlp.nn.util import move_to_device
+from allennlp.training.metrics import CategoricalAccuracy
 from torch._subclasses import FakeTensor, FakeTensorMode
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
+from transformers import AutoModel
 
+from gdin_allennlp import SceneCollator, SceneModel
 from gdin_allennlp.modules import graphs, node_states
-from tests.support import CONFIGS, KNOWLEDGE, STORIES, read_jsonl, small_config
+from tests.support import CONFIGS, KNOWLEDGE, ROOT, STORIES, read_jsonl, small_config
 
 CARD = torch.device("meta")
 LONG = " ".join(f"The clock struck {hour} in the empty hall." for hour in range(30))
@@ -22,7 +27,13 @@ RECORDS = [*read_jsonl(STORIES)[:3], {"passage": LONG, "choices": ["Yes.", "No."
 
 
 class OnAFakeCard(TorchFunctionMode):
-    """What is put on the card becomes fake. The CPU's tensors stay real, and keep their values."""
+    """What is put on the card becomes fake. The CPU's tensors stay real, and keep their values.
+
+    A table that was sent to the card can be read back, as can its sums and its largest values.
+    """
+
+    READS = ("cpu", "__int__")
+    KEEPS_VALUES = ("to", "bool", "sum", "max", "amax", "__getitem__")
 
     def __init__(self):
         super().__init__()
@@ -33,8 +44,21 @@ class OnAFakeCard(TorchFunctionMode):
         return self.mode.from_tensor(tensor, static_shapes=True) if is_new else tensor
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **(kwargs or {}))
-        return self.fake(result) if isinstance(result, torch.Tensor) else result
+        kwargs, name = kwargs or {}, function.__name__
+        first = args[0] if args else None
+        values = first if type(first) is torch.Tensor else getattr(first, "sent", None)
+        if values is not None and name in self.READS:
+            return function(values)
+        result = function(*args, **kwargs)
+        if not isinstance(result, torch.Tensor):
+            return result
+        result = self.fake(result)
+        is_known = values is not None and not any(isinstance(a, FakeTensor) for a in args[1:])
+        if isinstance(result, FakeTensor) and is_known and name in self.KEEPS_VALUES:
+            with suppress(RuntimeError):  # An index may be on the card too.
+                result.sent = values if name == "to" else function(values, *args[1:], **kwargs)
+                result.tolist = result.sent.tolist
+        return result
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +73,12 @@ def train_a_step(config, instances=None):
         reader.apply_token_indexers(instance)
     vocab, batch = Vocabulary.from_instances(instances), Batch(instances)
     batch.index_instances(vocab)
-    model, card = Model.from_params(Params(config["model"]), vocab=vocab), OnAFakeCard()
+    model = Model.from_params(Params(config["model"]), vocab=vocab)
+    return weights_without_a_gradient(model, batch.as_tensor_dict())
+
+
+def weights_without_a_gradient(model, batch):
+    card = OnAFakeCard()
     for module in model.modules():
         if hasattr(module, "_number_of_token_type_embeddings"):  # It looks at their values.
             module.register_forward_pre_hook(without_type_ids, with_kwargs=True)
@@ -60,7 +89,7 @@ def train_a_step(config, instances=None):
         own,
     )
     with card, torch.nn.utils.stateless._reparametrize_module(model, weights, tie_weights=True):
-        loss = model(**move_to_device(batch.as_tensor_dict(), CARD))["loss"]
+        loss = model(**move_to_device(batch, CARD))["loss"]
         loss.backward()
     assert loss.device == CARD
     return {name for name, w in weights.items() if w.requires_grad and w.grad is None}
@@ -100,6 +129,27 @@ def test_nor_in_a_comet_that_is_trained(tiny_encoder):
     config["dataset_reader"]["model_name"] = config["model"]["model_name"] = tiny_encoder("gpt2")
     config["model"]["transformer_kwargs"] = {}
     assert train_a_step(config, lambda reader: islice(reader.read(KNOWLEDGE), 4)) == set()
+
+
+def test_nor_in_a_stock_classifier_with_the_scene_embedder(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(CategoricalAccuracy, "__call__", lambda *_: None)  # It looks at values.
+    variables = {"encoder": json.dumps(tiny_encoder()), "dim": "16"}
+    config = json.loads(
+        evaluate_file(str(ROOT / "examples/classifier.jsonnet"), tla_codes=variables)
+    )
+    config["dataset_reader"]["tokenizer"]["restorer"]["knowledge"]["path"] = str(KNOWLEDGE)
+    texts = {"Mia lost her keys. Raj helped her.": "glad", " ".join([LONG] * 3): "sad"}
+    unused = train_a_step(config, lambda reader: starmap(reader.text_to_instance, texts.items()))
+    assert all(".pooler." in name for name in unused)
+
+
+def test_nor_in_the_model_for_hugging_faces_trainer(tiny_encoder):
+    examples = [
+        {"text": text, "character": "Raj", "label": 1} for text in ("Mia thanked Raj.", LONG)
+    ]
+    batch = SceneCollator(tiny_encoder(), max_length=200)(examples)
+    model = SceneModel(AutoModel.from_pretrained(tiny_encoder(), add_pooling_layer=False), 2)
+    assert weights_without_a_gradient(model, batch) == set()
 
 
 def test_the_check_catches_a_tensor_that_is_left_on_the_cpu(tiny_encoder, monkeypatch):
