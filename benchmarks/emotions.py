@@ -22,7 +22,7 @@ from transformers import (
 )
 
 from benchmarks import DATA, ROOT, hardware
-from gdin_allennlp import SceneCollator, SceneModel, SceneRestorer
+from gdin_allennlp import SceneCollator, SceneModel
 from gdin_allennlp.schema import Json
 from gdin_allennlp.storage.devices import default_device, has_bf16
 from gdin_allennlp.storage.files import write_whole
@@ -31,9 +31,9 @@ from gdin_allennlp.storage.linears import speed_up_linears
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 RESULT = ROOT / "results/emotions.json"
 SYSTEMS = ("transformer", "no_knowledge", "scene")
-_EPOCHS = {"500": 8, "all": 2}
+_EPOCHS = {"500": (3, 8), "all": (1,)}
 _HELD_OUT = 1000
-_THRESHOLDS = (-2.0, -1.5, -1.0, -0.75, -0.5, -0.25, 0.0)
+_THRESHOLDS = (-2.0, -1.75, -1.5, -1.25, -1.0, -0.75, -0.5, -0.25, 0.0)
 
 
 def examples(split: str) -> list[Json]:
@@ -51,8 +51,15 @@ def examples(split: str) -> list[Json]:
 
 def _system(name: str) -> tuple[Any, Any]:
     if name != "transformer":
-        restorer = SceneRestorer(relations=[]) if name == "no_knowledge" else None
-        return SceneModel(AutoModel.from_pretrained(ENCODER), 8), SceneCollator(ENCODER, restorer)
+        collator = SceneCollator(ENCODER)
+
+        def without_knowledge(some: list[Json]) -> Any:
+            batch = collator(some)
+            batch["knowledge"].zero_()
+            return batch
+
+        model = SceneModel(AutoModel.from_pretrained(ENCODER), 8)
+        return model, without_knowledge if name == "no_knowledge" else collator
     tokenizer = AutoTokenizer.from_pretrained(ENCODER)
 
     def collate(some: list[Json]) -> Any:
@@ -62,44 +69,55 @@ def _system(name: str) -> tuple[Any, Any]:
         batch = tokenizer(contexts, asked, padding=True, return_tensors="pt")
         return {**batch, "labels": torch.tensor([one["labels"] for one in some])}
 
-    model = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=8)
-    speed_up_linears(model)
-    return model, collate
+    classifier = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=8)
+    speed_up_linears(classifier)
+    return classifier, collate
+
+
+def _train(name: str, train: list[Json], epochs: int, seed: int, folder: str) -> Any:
+    set_seed(seed)
+    model, collator = _system(name)
+    settings = TrainingArguments(
+        folder,
+        remove_unused_columns=False,
+        learning_rate=1e-4,
+        num_train_epochs=epochs,
+        per_device_train_batch_size=16,
+        per_device_eval_batch_size=32,
+        bf16=has_bf16(default_device()),
+        use_cpu=default_device().type == "cpu",
+        save_strategy="no",
+        seed=seed,
+        disable_tqdm=True,
+    )
+    trainer = Trainer(model, settings, collator, train)  # type: ignore[arg-type]
+    trainer.train()
+    return trainer
+
+
+def _f1s(trainer: Any, some: list[Json]) -> dict[float, float]:
+    """At each threshold."""
+    output = trainer.predict(sorted(some, key=lambda one: (len(one["text"]), one["text"])))
+    return {
+        threshold: f1_score(output.label_ids, output.predictions > threshold, average="micro")
+        for threshold in _THRESHOLDS
+    }
 
 
 def measure(name: str, labels: str, seed: int) -> Json:
-    """The threshold is the best on the last rows of dev, which no run trains on."""
-    set_seed(seed)
-    dev, (model, collator) = examples("dev"), _system(name)
+    """The epochs and the threshold are the best on the last rows of dev, which no run trains on."""
+    dev = examples("dev")
     train, held_out = dev[:-_HELD_OUT], dev[-_HELD_OUT:]
     train = train if labels == "all" else random.Random(seed).sample(train, int(labels))
     with tempfile.TemporaryDirectory() as folder:
-        settings = TrainingArguments(
-            folder,
-            remove_unused_columns=False,
-            learning_rate=1e-4,
-            num_train_epochs=_EPOCHS[labels],
-            per_device_train_batch_size=16,
-            per_device_eval_batch_size=32,
-            bf16=has_bf16(default_device()),
-            use_cpu=default_device().type == "cpu",
-            save_strategy="no",
-            seed=seed,
-            disable_tqdm=True,
+        trainers = {n: _train(name, train, n, seed, folder) for n in _EPOCHS[labels]}
+        _, epochs, threshold = max(
+            (f1, epochs, threshold)
+            for epochs, trainer in trainers.items()
+            for threshold, f1 in _f1s(trainer, held_out).items()
         )
-        trainer: Any = Trainer(model, settings, collator, train)  # type: ignore[arg-type]
-        trainer.train()
-        by_length = (
-            sorted(s, key=lambda e: (len(e["text"]), e["text"]))
-            for s in (held_out, examples("test"))
-        )
-        tuning, test = map(trainer.predict, by_length)
-
-    def f1(output: Any, threshold: float) -> float:
-        return f1_score(output.label_ids, output.predictions > threshold, average="micro")
-
-    threshold = max(_THRESHOLDS, key=lambda threshold: f1(tuning, threshold))
-    return {"hardware": hardware(), "threshold": threshold, "f1": f1(test, threshold)}
+        f1 = _f1s(trainers[epochs], examples("test"))[threshold]
+    return {"hardware": hardware(), "epochs": epochs, "threshold": threshold, "f1": f1}
 
 
 def main() -> None:

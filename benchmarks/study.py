@@ -51,10 +51,10 @@ def controls(*names: str) -> dict[str, dict]:
 
 
 def mcscript(name: str) -> Run:
-    tests = {split: scenes(f"mcscript_{split}") for split in ("dev", "test")}
-    return Run(
-        f"mcscript/{name}", f"mcscript/{name}", scenes("mcscript_train"), tests, tests["dev"]
-    )
+    """Only the systems with a transformer wait for scenes."""
+    sources = (f"mcscript_{split}" for split in ("train", "dev", "test"))
+    train, dev, test = (scenes(one) if "minilm" in name else str(SOURCES[one]) for one in sources)
+    return Run(f"mcscript/{name}", f"mcscript/{name}", train, {"dev": dev, "test": test}, dev)
 
 
 def cosmosqa(name: str) -> Run:

@@ -1,5 +1,6 @@
 """Writes the tables and the plot of the README and the docs from results/."""
 
+import json
 import re
 from statistics import mean
 
@@ -7,7 +8,7 @@ from benchmarks import ROOT, gains, headline_tables, paper_tables, speed_tables
 from benchmarks.reporting import cost, markdown, runs
 from gdin_allennlp.schema import Json
 
-PAGES = [ROOT / name for name in ("README.md", "docs/results.md", "docs/performance.md")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # For each data set its splits, and for each system its name in results/ and the paper's figures.
 SYSTEMS: dict[str, tuple[dict[str, str], list[tuple[str, str, str]]]] = {
     "cosmosqa": (
@@ -66,7 +67,25 @@ def systems_table(data: str) -> str:
     return markdown(["System", "Config", "The paper's", *ours, "Seeds", "Training"], rows)
 
 
+def emotions_table(_: str) -> str:
+    results = json.loads((ROOT / "results/emotions.json").read_text())
+
+    def cell(system: str, labels: str) -> str:
+        f1s = [100 * r["f1"] for key, r in results.items() if key.split()[:2] == [system, labels]]
+        each = f" ({', '.join(f'{f1:.1f}' for f1 in f1s)})" if len(f1s) > 1 else ""
+        return f"**{mean(f1s):.1f}**{each}" if f1s else "not run"
+
+    systems = {
+        "transformer": "The transformer alone",
+        "no_knowledge": "`SceneModel`, with its knowledge taken out",
+        "scene": "`SceneModel`",
+    }
+    rows = [[name, cell(system, "500"), cell(system, "all")] for system, name in systems.items()]
+    return markdown(["Model", "500 labels", "All 13,637"], rows)
+
+
 _TABLES = {
+    "emotions": emotions_table,
     **dict.fromkeys(["speed_recommended", "speed_gdin"], speed_tables.api),
     "predicting": speed_tables.predicting,
     "other_commands": speed_tables.other_commands,
