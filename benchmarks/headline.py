@@ -61,7 +61,8 @@ ALL = [
 ]
 
 
-def _train(run: Run) -> Path:
+def _train(run: Run) -> float | None:
+    """The minutes that it took, or None if some of it was done before."""
     name, folder = "zero_shot", RUNS / run.key
     settings: Json = {"model.pretrained_reader": False} if run.labels == "stock" else {}
     if run.labels not in ("none", "stock"):
@@ -71,11 +72,13 @@ def _train(run: Run) -> Path:
             "train_data_path": question_sets.file_of(f"{run.data}.train", labels, run.seed),
             **{f"{library}_seed": run.seed for library in ("random", "numpy", "pytorch")},
         }
-    if not (folder / "model.tar.gz").exists():
-        train(f"jsonl/{name}", folder, settings)
-        for checkpoint in folder.glob("*.th"):
-            checkpoint.unlink()
-    return folder
+    if (folder / "model.tar.gz").exists():
+        return None
+    start = time.perf_counter()
+    resumed = train(f"jsonl/{name}", folder, settings)
+    for checkpoint in folder.glob("*.th"):
+        checkpoint.unlink()
+    return None if resumed else round((time.perf_counter() - start) / 60, 2)
 
 
 def read_predictions(run: Run) -> tuple[list[Record], list[Json]]:
@@ -106,8 +109,8 @@ def _with_other_knowledge(data: str) -> list[ChoiceGraphField]:
 
 
 def execute(run: Run) -> None:
-    start, folder = time.perf_counter(), _train(run)
-    minutes, archive = (time.perf_counter() - start) / 60, folder / "model.tar.gz"
+    minutes, folder = _train(run), RUNS / run.key
+    archive = folder / "model.tar.gz"
     predict(archive, question_sets.file_of(f"{run.data}.test"), run.predictions)
     records, rows = read_predictions(run)
     model = load_archive(archive).model
@@ -115,7 +118,7 @@ def execute(run: Run) -> None:
     metrics = json.loads((folder / "metrics.json").read_text())
     result = {
         "hardware": hardware(),
-        "training_minutes": round(minutes, 2),
+        "training_minutes": minutes,
         "held_out": {key: metrics[key] for key in metrics if key.startswith(("heldout", "undone"))},
         "scene_weight_and_temperature": [round(v, 3) for v in model.mix.values.tolist()],
         "mean_confidence": round(fmean(max(row["probs"]) for row in rows), 4),
