@@ -50,6 +50,13 @@ def controls(*names: str) -> dict[str, dict]:
     return {n: zeroed if n == "zero_scene" else {f"{BUILDER}.control": n} for n in names}
 
 
+def flat(name: str, overrides: Json, **options: Any) -> Run:
+    """From raw text, so with the config's own knowledge."""
+    train, tests = str(STORY_CLOZE_DEV), {"test": str(STORY_CLOZE_TEST)}
+    config = "story_cloze/minilm_flat"
+    return Run(f"{config}_{name}", config, train, tests, overrides=overrides, **options)
+
+
 def mcscript(name: str) -> Run:
     """Only the systems with a transformer wait for scenes."""
     sources = (f"mcscript_{split}" for split in ("train", "dev", "test"))
@@ -90,6 +97,9 @@ ALL = [
             ("lm", "choices_only", {f"{BUILDER}.choices_only": True}),
         ]
     ),
+    flat("learnt", {}, controls=controls("no_knowledge", "other_knowledge")),
+    flat("higher_rate", {"trainer.optimizer.lr": 2e-4}),
+    flat("no_knowledge", {f"{BUILDER}.control": "no_knowledge"}),
     story_cloze("roberta_base_lm"),
     *map(mcscript, RULES),
     *map(mctest, RULES),
