@@ -1,12 +1,10 @@
 """Each model's forward and backward on fake tensors, which refuse to mix with those of the CPU."""
 
-import json
 from contextlib import nullcontext, suppress
 from itertools import islice, starmap
 
 import pytest
 import torch
-from _jsonnet import evaluate_file
 from allennlp.common import Params
 from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
@@ -19,7 +17,8 @@ from transformers import AutoModel
 
 from gdin_allennlp import SceneCollator, SceneModel
 from gdin_allennlp.modules import graphs, node_states
-from tests.support import CONFIGS, KNOWLEDGE, ROOT, STORIES, read_jsonl, small_config
+from tests.support import CONFIGS, KNOWLEDGE, STORIES, read_jsonl, small_config
+from tests.test_examples import example
 
 CARD = torch.device("meta")
 LONG = " ".join(f"The clock struck {hour} in the empty hall." for hour in range(30))
@@ -131,13 +130,12 @@ def test_nor_in_a_comet_that_is_trained(tiny_encoder):
     assert train_a_step(config, lambda reader: islice(reader.read(KNOWLEDGE), 4)) == set()
 
 
-def test_nor_in_a_stock_classifier_with_the_scene_embedder(tiny_encoder, monkeypatch):
+def test_nor_in_a_stock_classifier_with_the_scene_embedder(tiny_encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(CategoricalAccuracy, "__call__", lambda *_: None)  # It looks at values.
-    variables = {"encoder": json.dumps(tiny_encoder()), "dim": "16"}
-    config = json.loads(
-        evaluate_file(str(ROOT / "examples/classifier.jsonnet"), tla_codes=variables)
+    knowledge = {"type": "retrieval", "path": str(KNOWLEDGE)}
+    config = example(
+        "classifier.jsonnet", tmp_path, encoder=tiny_encoder(), dim=16, knowledge=knowledge
     )
-    config["dataset_reader"]["tokenizer"]["restorer"]["knowledge"]["path"] = str(KNOWLEDGE)
     texts = {"Mia lost her keys. Raj helped her.": "glad", " ".join([LONG] * 3): "sad"}
     unused = train_a_step(config, lambda reader: starmap(reader.text_to_instance, texts.items()))
     assert all(".pooler." in name for name in unused)
